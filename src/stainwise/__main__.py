@@ -1,0 +1,3 @@
+from stainwise.cli import main
+
+main()

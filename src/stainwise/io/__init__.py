@@ -1,0 +1,1 @@
+"""Every file format that stainwise reads or writes; docs/files.md is their contract."""

@@ -1,0 +1,36 @@
+"""From a Keras network to the parts of a model file, and back. Only training imports this."""
+
+import tempfile
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+import tf2onnx
+
+
+def to_onnx(network: keras.Model) -> bytes:
+    """The network as an ONNX graph with channels first, which is what `Session` feeds."""
+    signature = [tf.TensorSpec((1, None, None, x.shape[-1]), tf.float32, name=x.name) for x in network.inputs]
+
+    @tf.function(input_signature=signature, autograph=False)
+    def forward(*inputs: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(network(list(inputs) if len(inputs) > 1 else inputs[0]), (0, 3, 1, 2))
+
+    graph, _ = tf2onnx.convert.from_function(
+        forward, signature, opset=17, inputs_as_nchw=[f"{spec.name}:0" for spec in signature]
+    )
+    return graph.SerializeToString()
+
+
+def dump_weights(network: keras.Model) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "network.weights.h5")
+        network.save_weights(path)
+        return path.read_bytes()
+
+
+def load_weights(network: keras.Model, weights: bytes) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "network.weights.h5")
+        path.write_bytes(weights)
+        network.load_weights(path)
