@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 import keras
+import tensorflow as tf
 from keras import layers
+
+
+class _Double(layers.Layer):
+    """Nearest-neighbour enlargement. Keras's own exports as tiles and transposes that cost a third of inference."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.image.resize(x, 2 * tf.shape(x)[1:3], "nearest")
 
 
 def build_unet(
@@ -48,7 +56,7 @@ def build_unet(
     # Each level narrows to the width of the one above before it is enlarged, where that is cheapest.
     x = conv(x, filters[-2], 1)
     for level in reversed(range(len(skips))):
-        x = relu(layers.UpSampling2D()(x) + skips[level])
+        x = relu(_Double()(x) + skips[level])
         x = conv(x, filters[level - 1], 3) if level else relu(conv(x, filters[0], top_kernel))
     logits = layers.Conv2D(outputs, 1, kernel_initializer="zeros", dtype="float32", name="logits")(x)
     return keras.Model(inputs if context else inputs[0], logits)
