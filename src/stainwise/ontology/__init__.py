@@ -1,0 +1,1 @@
+"""From an OWL ontology to the look-up table that later stages read."""

@@ -1,0 +1,1 @@
+"""Cell types from marker values, by a tree of rules."""
