@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -22,13 +23,18 @@ def parse_number(text: str, path: Path, line: int) -> float:
     return float(parse_numbers(pd.Series([text], index=[line]), path)[0])
 
 
-def parse_numbers(cells: pd.Series, path: Path, *, missing: bool = False) -> np.ndarray:
+def parse_numbers(cells: pd.Series, path: Path, *, missing: bool = False, mark: str | None = None) -> np.ndarray:
     """A column of `read_sheet` as float64. With `missing`, empty, NA and infinite cells become NaN.
 
-    The column as a whole decides whether 1,234 holds a decimal comma.
+    Unless the decimal `mark` is given, the column as a whole decides whether 1,234 holds a decimal comma.
     """
+    if mark != ",":
+        with suppress(ValueError):  # the usual column, at a tenth of the cost
+            values = cells.to_numpy().astype(np.float64)
+            if np.isfinite(values).all() and "_" not in "".join(cells):
+                return values
     texts = [_tidy(text) for text in cells]
-    mark = decimal_mark(texts)
+    mark = mark or decimal_mark(texts)
     values = np.full(len(texts), np.nan)
     for row, text in enumerate(texts):
         if missing and (text in MISSING or text.lstrip("+-") in ("inf", "infinity")):
@@ -59,10 +65,14 @@ def parse_integers(cells: pd.Series, path: Path) -> np.ndarray:
     return values
 
 
+def is_number(text: str) -> bool:
+    return any(_plain(_tidy(text), mark) for mark in ".,")
+
+
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """The point or the comma, from the first number that can be read in only one way; None if there is none."""
     for text in texts:
-        marks = [mark for mark in ".," if _plain(text, mark)]
+        marks = [mark for mark in ".," if _plain(_tidy(text), mark)]
         if len(marks) == 1:
             return marks[0]
     return None

@@ -44,6 +44,7 @@ def read_sheet(path: Path, *, required: Sequence[str], aliases: Mapping[str, str
     """
     _refuse_oversized(path)
     header = find_header(path, required=required, aliases=aliases)
+    _refuse_repeats(path, header.line, header.names)
     rows = dict(iter_body(path, header))
     sheet = pd.DataFrame(
         list(rows.values()), index=pd.Index(list(rows), dtype="int64"), columns=header.names, dtype=object
@@ -59,7 +60,6 @@ def find_header(path: Path, *, required: Sequence[str], aliases: Mapping[str, st
             names = _canonical_names(cells, required, aliases or {})
             missing = [name for name in required if name not in names]
             if not missing:
-                _refuse_repeats(path, line, names)
                 return Header(separator, line, names)
             if closest is None or len(missing) < closest[0]:
                 closest = len(missing), line, cells, missing
@@ -76,8 +76,8 @@ class MissingColumnsError(InputError):
     """No row of the file names the required columns."""
 
 
-def iter_body(path: Path, header: Header) -> Iterator[Row]:
-    """The rows below `header`, each with as many cells as it has. A repeated header is dropped."""
+def iter_body(path: Path, header: Header, least: int = 0) -> Iterator[Row]:
+    """The rows below `header`, padded to its width if they have `least` cells. A repeated header is dropped."""
     width = len(header.names)
     named = max(place for place, name in enumerate(header.names) if name) + 1
     heading: list[str] = []
@@ -88,6 +88,11 @@ def iter_body(path: Path, header: Header) -> Iterator[Row]:
             raise InputError(
                 f"{path} line {line} has more cells than the header on line {header.line}: {_abridged(cells)}; "
                 f"name every column, and put quotes around a value that holds {header.separator!r}"
+            )
+        elif len(cells) < least:
+            raise InputError(
+                f"{path} line {line} has {len(cells)} cells but the header has {named}; "
+                "if the file is not truncated, complete or remove that line"
             )
         elif cells != heading:
             yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
