@@ -58,6 +58,7 @@ class CellType(Term):
     """Any one of these is enough to name the cell. Not inherited."""
     suggested_by: Labels = ()
     """These name the cell when it has no identifying marker of another type. Not inherited."""
+    organs: Labels = ()
 
 
 @dataclass(frozen=True)
