@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,7 @@ _EXTENSIONS = re.compile(r"(\.ome)?\.(tiff?|btf|tf[28]|qptiff|zarr|png|jpe?g|csv
 
 def fold_name(name: str) -> str:
     """`name` without case, spaces or punctuation. A closing sign is kept: CD4+ is not CD4-."""
-    return re.sub(r"[\W_]+", "", name.casefold()) + name[len(name.rstrip("+-")) :]
+    return re.sub(r"[\W_]+", "", _plain(name)) + name[len(name.rstrip("+-")) :]
 
 
 def match_name(name: str, known: Iterable[str]) -> str | None:
@@ -38,6 +39,15 @@ def with_near_matches(name: str, known: Iterable[str]) -> str:
     """`name` for a message about unknown names: `CD8 (did you mean CD8A or CD68?)`."""
     near = near_matches(name, known)
     return f"{name} (did you mean {' or '.join(near)}?)" if near else name
+
+
+def same_sample(one: str, other: str) -> bool:
+    """Case does not count, but punctuation does: 1-12 and 11-2 are different samples."""
+    return _plain(one) == _plain(other)
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def sample_name(given: str | None, path: Path) -> str:

@@ -1,15 +1,15 @@
 """Gates set by hand, in log1p units: scimap's file, or one row per sample, marker and value."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stainwise.errors import InputError
-from stainwise.io.numbers import parse_numbers
+from stainwise.io.numbers import MISSING, parse_numbers
 from stainwise.io.text import read_sheet
-from stainwise.names import match_name, with_near_matches
+from stainwise.names import match_name, same_sample, with_near_matches
 from stainwise.progress import log
 
 MAX_GATE = 30  # log1p of the largest 32-bit intensity is 22
@@ -39,13 +39,16 @@ def _long_values(sheet: pd.DataFrame, sample: str, path: Path) -> list[pd.Series
     if "value" not in sheet:
         raise InputError(f"{path} has a sample column but no value column; it needs sample, marker and value")
     values = _numbers(sheet["value"], path)
-    own = _own_name(sample, set(sheet["sample"]))
-    return [values[sheet["sample"].isin(("", "*"))], values[sheet["sample"] == own]]
+    own = sheet["sample"].isin(_own_names(sample, set(sheet["sample"])))
+    return [values[sheet["sample"].isin(("", "*"))], values[own]]
 
 
 def _wide_values(sheet: pd.DataFrame, sample: str, path: Path) -> list[pd.Series]:
     images = [name for name in sheet.columns if name not in ("marker", "value")]
-    columns = [name for name in ("value", _own_name(sample, images)) if name in sheet]
+    own = [sample] if sample in images else _own_names(sample, images)
+    if len(own) > 1:
+        raise InputError(f"{path} has several columns for sample {sample}: {', '.join(own)}; name one exactly {sample}")
+    columns = [name for name in ("value", *own) if name in sheet]
     if not columns:
         raise InputError(
             f"{path} has no column for sample {with_near_matches(sample, images)} among "
@@ -55,17 +58,15 @@ def _wide_values(sheet: pd.DataFrame, sample: str, path: Path) -> list[pd.Series
     return [_numbers(sheet[name], path) for name in columns]
 
 
-def _own_name(sample: str, names: Iterable[str]) -> str | None:
-    """Punctuation counts here, since 1-12 and 11-2 are different samples. scimap names an image after its table."""
-    names = list(names)
-    if sample in names:
-        return sample
-    matches = [name for name in names if sample.casefold() in (name.casefold(), name.casefold().rpartition("--")[0])]
-    return matches[0] if len(matches) == 1 else None
+def _own_names(sample: str, names: Collection[str]) -> list[str]:
+    """scimap names an image after its MCMICRO table, SAMPLE--SEGMENTER_MASK."""
+    same = [name for name in names if same_sample(name, sample)]
+    return same or [name for name in names if same_sample(name.rpartition("--")[0], sample)]
 
 
 def _numbers(cells: pd.Series, path: Path) -> pd.Series:
-    return pd.Series(parse_numbers(cells, path, missing=True), cells.index)
+    filled = cells[~cells.str.lower().isin(MISSING)]
+    return pd.Series(parse_numbers(filled, path), filled.index).reindex(cells.index)
 
 
 def _by_marker(names: pd.Series, values: pd.Series, markers: Sequence[str], path: Path) -> dict[str, float]:

@@ -28,7 +28,9 @@ def read_labels(path: Path) -> pd.DataFrame:
     """Columns sample ("" if the file has none), marker, CellID and positive: a row per decided cell and marker."""
     sheet = read_sheet(path, required=["marker", CELL_ID, "positive"], aliases=_ALIASES)
     sheet = sheet[~sheet["positive"].str.lower().isin(_UNDECIDED)]
-    verdicts = sheet["positive"].str.lower().str.replace(r"(?<=^[01])[.,]0*$", "", regex=True).map(_VERDICTS)
+    verdicts = (
+        sheet["positive"].str.lower().str.replace(r"(?<=^[01])([.,]0*)?(e\+?0+)?$", "", regex=True).map(_VERDICTS)
+    )
     if len(wrong := sheet.index[verdicts.isna()]):
         raise InputError(
             f"{path} line {wrong[0]}: {sheet['positive'][wrong[0]]!r} in column positive is not 1, 0 or skip; "

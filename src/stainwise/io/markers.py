@@ -1,6 +1,7 @@
 """Marker sheets: which channels to use, and what they are called."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def _read_marker_rows(sheet: Path) -> pd.DataFrame:
 
 
 def _usable_names(names: list[str], source: Path | str) -> list[str]:
-    names = number_repeats([" ".join(name.split()) for name in names], source)
+    names = number_repeats([unicodedata.normalize("NFC", " ".join(name.split())) for name in names], source)
     for name in names:
         if is_output_column(name):
             raise InputError(

@@ -52,7 +52,8 @@ def _locate_planes(tiff: Tiff, root: Element, pixels: Element, planes: int) -> d
     links = [block.find("{*}UUID") for block in blocks]
     names = [_linked_name(link, root) for link in links]
     files = {"": tiff, tiff.path.name: tiff}
-    if len(set(names)) == 1:  # a lone file that was renamed still links to its old name
+    # A lone file that was renamed still links to its old name.
+    if len(set(names)) == 1 and not ("UUID" in root.attrib and (tiff.path.parent / names[0]).is_file()):
         files[names[0]] = tiff
     found = {}
     for block, name in zip(blocks, names, strict=True):

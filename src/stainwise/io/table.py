@@ -18,7 +18,7 @@ from stainwise.io.columns import CELL_ID, GEOMETRY, SCORE_SUFFIX, TABLE_ALIASES,
 from stainwise.io.csv_out import write_csv
 from stainwise.io.formulas import unguard
 from stainwise.io.numbers import MISSING, decimal_mark, is_number, parse_integers, parse_numbers
-from stainwise.io.text import Header, MissingColumnsError, find_header, iter_body
+from stainwise.io.text import Header, MissingColumnsError, find_header, first_line, iter_body
 
 _SAMPLED_ROWS = 50
 _ROWS_AT_ONCE = 1 << 14
@@ -80,7 +80,7 @@ def _find_table_header(path: Path) -> Header:
     try:
         header = find_header(path, required=[CELL_ID], aliases=TABLE_ALIASES)
     except MissingColumnsError as error:
-        if _QUPATH_COLUMN.search(str(error)):
+        if _QUPATH_COLUMN.search(first_line(path)):
             raise InputError(
                 f"{path} is a QuPath export, which has no CellID to tie its rows to a mask; "
                 "export the cells as a label "
@@ -173,7 +173,9 @@ def _obs_column(column: pa.ChunkedArray) -> np.ndarray:
     if column.type != pa.string():
         return np.array(column)
     coded = column.combine_chunks().dictionary_encode()
-    texts = np.array([unguard(text.strip()) for text in coded.dictionary.to_pylist()], dtype=object)
+    texts = np.array(
+        [unguard(text.replace("\xa0", " ").strip()) for text in coded.dictionary.to_pylist()], dtype=object
+    )
     if not any(re.match(r"0\d|.*_", text) for text in texts):
         with suppress(ValueError):
             texts = pd.to_numeric(texts) if any(texts) else texts

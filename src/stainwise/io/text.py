@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,8 +18,17 @@ from stainwise.io.formulas import unguard
 MAX_TEXT_BYTES = 1 << 30
 _SEPARATORS = "\t;,"  # ties go to the first, because commas also occur inside numbers
 _SAMPLED_ROWS = 100
+_NOT_DATA = re.compile(r"sep=.?$|```", re.IGNORECASE)  # Excel's first line, and the fence around pasted text
 
 Row = tuple[int, list[str]]
+
+
+class MissingColumnsError(InputError):
+    """No row of the file names the required columns."""
+
+
+class _QuoteError(InputError):
+    """The quotes of a file make no sense with the separator tried."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,9 @@ class Header:
 def read_rows(path: Path) -> list[Row]:
     """Each row that holds anything, as its line number and its stripped cells."""
     _refuse_oversized(path)
-    return list(iter_rows(path, _separators(path)[0]))
+    rows = list(iter_rows(path, _separators(path)[0]))
+    width = max((_filled_width(cells) for _, cells in rows), default=0)
+    return [(line, cells[:width]) for line, cells in rows]
 
 
 def read_sheet(path: Path, *, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> pd.DataFrame:
@@ -53,33 +64,35 @@ def read_sheet(path: Path, *, required: Sequence[str], aliases: Mapping[str, str
 
 
 def find_header(path: Path, *, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Header:
-    """The first row that names every required column, whatever their case, spaces and underscores."""
-    closest: tuple[int, int, list[str], list[str]] | None = None
-    for separator in _separators(path):
-        for line, cells in islice(iter_rows(path, separator), _SAMPLED_ROWS):
-            names = _canonical_names(cells, required, aliases or {})
-            missing = [name for name in required if name not in names]
-            if not missing:
-                return Header(separator, line, names)
-            if closest is None or len(missing) < closest[0]:
-                closest = len(missing), line, cells, missing
-    if closest is None:
+    """The row that names every required column, whatever their case, spaces and underscores."""
+    known = {*required, *(aliases or {}).values()}
+    candidates = [
+        (Header(separator, line, _canonical_names(cells, known, aliases or {})), cells)
+        for separator in _separators(path)
+        for line, cells in _first_rows(path, separator)
+    ]
+    if not candidates:
+        read_rows(path)  # reports an unclosed quote
         raise InputError(f"{path} is empty; it needs a header row with {', '.join(required)}")
-    _, line, cells, missing = closest
-    raise MissingColumnsError(
-        f"{path} has no column {' or '.join(missing)}; line {line} holds {_abridged(cells)}. "
-        f"It needs a header row with {', '.join(required)}, separated by commas, semicolons or tabs"
-    )
 
+    def fit(candidate: tuple[Header, list[str]]) -> tuple[int, ...]:
+        """A title such as "Markers" may look like a header too, but less so than the real one."""
+        names, cells = set(candidate[0].names), candidate[1]
+        return len(names.intersection(required)), len(names & known), len(known.intersection(cells))
 
-class MissingColumnsError(InputError):
-    """No row of the file names the required columns."""
+    header, cells = max(candidates, key=fit)
+    if missing := [name for name in required if name not in header.names]:
+        raise MissingColumnsError(
+            f"{path} has no column {' or '.join(missing)}; line {header.line} holds {_abridged(cells)}. "
+            f"It needs a header row with {', '.join(required)}, separated by commas, semicolons or tabs"
+        )
+    return header
 
 
 def iter_body(path: Path, header: Header, least: int = 0) -> Iterator[Row]:
     """The rows below `header`, padded to its width if they have `least` cells. A repeated header is dropped."""
     width = len(header.names)
-    named = max(place for place, name in enumerate(header.names) if name) + 1
+    named = _filled_width(header.names)
     heading: list[str] = []
     for line, cells in iter_rows(path, header.separator):
         if line <= header.line:
@@ -101,21 +114,18 @@ def iter_body(path: Path, header: Header, least: int = 0) -> Iterator[Row]:
 def iter_rows(path: Path, separator: str) -> Iterator[Row]:
     """`read_rows` for a known separator, without holding the file in memory."""
     with _opened(path) as text:
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        # Strict, since an unclosed quote would otherwise swallow the rows after it unnoticed.
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
         line = 1
         try:
             for row in reader:
-                if reader.line_num > line and (open_quote := _open_quote(row, separator)):
-                    raise _QuoteError(
-                        f"{path} line {line} has a quote that is not closed, before {open_quote!r}; close or remove it"
-                    )
-                cells = [unguard(cell) if cell[:1] == "'" else cell for cell in map(str.strip, row)]
-                if any(cells) and not (line == 1 and cells[0].lower().startswith("sep=")):
+                cells = [unguard(cell.replace("\xa0", " ").strip()) for cell in row]
+                if any(cells) and not _NOT_DATA.match(cells[0]):
                     yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
             raise _QuoteError(
-                f"{path} line {line} is not delimited text ({error}); look for an unclosed quote"
+                f"{path} line {line} has an unclosed or stray quote, or is not text ({error}); correct it"
             ) from error
 
 
@@ -133,19 +143,14 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is not usable JSON: {error}") from error
 
 
+def first_line(path: Path) -> str:
+    with _opened(path) as text:
+        return text.readline(1 << 16)
+
+
 def header_key(name: str) -> str:
     """What two spellings of one column name have in common."""
     return re.sub(r"[\s_.-]+", "", name.casefold())
-
-
-class _QuoteError(InputError):
-    """The quotes of a file make no sense with the separator tried."""
-
-
-def _open_quote(row: list[str], separator: str) -> str | None:
-    """The start of a cell that has swallowed the lines after it, which would otherwise vanish unnoticed."""
-    last = row[-1]
-    return last[:20] if last.endswith(("\n", "\r")) and len(last.strip().splitlines()) > 1 else None
 
 
 @contextmanager
@@ -166,31 +171,25 @@ def _refuse_oversized(path: Path) -> None:
 
 def _separators(path: Path) -> list[str]:
     """The separators worth trying, likeliest first: Excel's `sep=` line decides, else the most rows split."""
-    with _opened(path) as text:
-        declared = re.match(r'"?sep=([^"\r\n])', text.readline(16), re.IGNORECASE)
-    if declared:
+    if declared := re.match(r'"?sep=([^"\r\n])', first_line(path), re.IGNORECASE):
         return [declared[1]]
-    split_rows = {}
-    for separator in _SEPARATORS:
-        try:
-            split_rows[separator] = sum(
-                len(cells) > 1 for _, cells in islice(iter_rows(path, separator), _SAMPLED_ROWS)
-            )
-        except _QuoteError:
-            if separator == _SEPARATORS[-1] and not any(split_rows.values()):
-                raise
-    return sorted(
-        split_rows, key=lambda separator: (-split_rows[separator], not split_rows[separator] and separator != ",")
-    )
+    split = {mark: sum(len(cells) > 1 for _, cells in _first_rows(path, mark)) for mark in _SEPARATORS}
+    return sorted(filter(split.get, split), key=lambda mark: -split[mark]) or [","]
 
 
-def _canonical_names(cells: list[str], required: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
-    canonical = {header_key(name): name for name in (*aliases.values(), *required)}
-    names = [canonical.get(header_key(cell), cell) for cell in cells]
+def _first_rows(path: Path, separator: str) -> Iterator[Row]:
+    with suppress(_QuoteError):  # reported when the file is read in full, if this separator is the right one
+        yield from islice(iter_rows(path, separator), _SAMPLED_ROWS)
+
+
+def _canonical_names(cells: list[str], known: set[str], aliases: Mapping[str, str]) -> list[str]:
+    keys = [header_key(cell) for cell in cells]
+    canonical = {header_key(name): name for name in known}
+    names = [canonical.get(key, cell) for key, cell in zip(keys, cells, strict=True)]
     # An alias stands in only for a column that is missing, so `marker` may sit beside `marker_name`.
     for alias, name in aliases.items():
-        if name not in names:
-            names = [name if header_key(cell) == header_key(alias) else cell for cell in names]
+        if name not in names and (wanted := header_key(alias)) in keys:
+            names = [name if key == wanted and old not in known else old for key, old in zip(keys, names, strict=True)]
     return names
 
 
@@ -200,6 +199,10 @@ def _refuse_repeats(path: Path, line: int, names: list[str]) -> None:
         if name in seen:
             raise InputError(f"{path} line {line} has two columns named {name}; rename or remove one")
         seen.add(name)
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max(place for place, cell in enumerate(cells) if cell) + 1
 
 
 def _abridged(cells: list[str]) -> str:

@@ -19,10 +19,10 @@ _TIFF_NAME = re.compile(r"([^.].*?)(\.ome)?\.(tiff?|btf)", re.IGNORECASE)
 def tiff_stack(path: Path) -> Stack:
     tiff = open_tiff(path)
     description = tiff.pages[0].description
-    if tiff.imagej is not None:
-        return _imagej_stack(tiff)
     if description.lstrip("\ufeff \r\n").startswith("<") and re.search(r"<(\w+:)?OME[\s>]", description):
         return ome_stack(tiff)
+    if tiff.imagej is not None:
+        return _imagej_stack(tiff)
     if "<PerkinElmer-QPI-ImageDescription" in description:
         return _qptiff_stack(tiff)
     return _plain_stack(tiff)
@@ -86,11 +86,11 @@ def _plain_stack(tiff: Tiff) -> Stack:
     refuse_stack(str(tiff.path), sizes.get("Z", 1), sizes.get("T", 1))
     if len(shape) > 3:
         raise InputError(f"{tiff.path} is a Z or time stack of shape {shape}; save it as (channels, height, width)")
-    if (count := math.prod(shape) // max(1, first.size)) > 1:
-        check_size(str(tiff.path), (1, 1), count)
-        return Stack(_counted_layers(tiff, count))
     pages = _full_size_pages(tiff)
-    check_size(str(tiff.path), (1, 1), len(pages))
+    count = math.prod(shape) // max(1, first.size)
+    check_size(str(tiff.path), (1, 1), max(count, len(pages)))
+    if count > len(pages):
+        return Stack(_counted_layers(tiff, count))
     names = [name if isinstance(name := page.tags.valueof("PageName"), str) else None for page in pages]
     return Stack([layer for page in pages for layer in page_layers(tiff, page)], names)
 

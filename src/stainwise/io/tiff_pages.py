@@ -42,6 +42,8 @@ def open_tiff(path: Path) -> Tiff:
     try:
         with tifffile.TiffFile(path) as parsed:
             pages = [parsed.pages[index].aspage() for index in range(count)]
+            for page in pages:
+                _ = page.decode  # choosing a JPEG decoder reads the file, which tifffile is about to close
             return Tiff(file, pages, parsed.imagej_metadata)
     except _DAMAGE as error:
         raise InputError(f"{path} has a damaged TIFF header ({error}); export it again") from error
@@ -114,18 +116,18 @@ class _Segments:
         return np.zeros(shape[1:], page.dtype) if pixels is None else pixels[0]
 
 
-def _decode_tile(segments: _Segments, row: int, column: int) -> np.ndarray:
+def _decode_tile(segments: _Segments, row: int, column: int, /) -> np.ndarray:
     return segments.decode(row * -(-segments.page.imagewidth // segments.page.tilewidth) + column)
 
 
-def _decode_strips(segments: _Segments, band: int, _: int) -> np.ndarray:
+def _decode_strips(segments: _Segments, band: int, _: int, /) -> np.ndarray:
     page = segments.page
     step, total = _strips_per_band(page), -(-page.imagelength // page.rowsperstrip)
     strips = [segments.decode(number) for number in range(band * step, min((band + 1) * step, total))]
     return strips[0] if len(strips) == 1 else np.concatenate(strips)
 
 
-def _read_rows(segments: _Segments, band: int, _: int) -> np.ndarray:
+def _read_rows(segments: _Segments, band: int, _: int, /) -> np.ndarray:
     """A band of uncompressed rows, however tall the strips are."""
     page = segments.page
     top, bottom = band * _BAND_ROWS, min((band + 1) * _BAND_ROWS, page.imagelength)
@@ -192,7 +194,7 @@ def _count_pages(file: BinaryFile) -> int:
     (offset,) = pointer.unpack(file.read(pointer.size, pointer.size).data)
     if not offset:
         raise file.truncated("it has no pages")
-    seen = set()
+    seen: set[int] = set()
     while offset:
         (tags,) = length.unpack(file.read(offset, length.size).data)
         if offset in seen or len(seen) >= MAX_PAGES or tags > 4096:
