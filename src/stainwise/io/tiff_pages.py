@@ -43,6 +43,9 @@ def open_tiff(path: Path) -> Tiff:
         with tifffile.TiffFile(path) as parsed:
             pages = [parsed.pages[index].aspage() for index in range(count)]
             for page in pages:
+                sizes = (*page.shaped, page.tilelength, page.tilewidth, page.rowsperstrip)
+                if not all(isinstance(size, int) for size in sizes):
+                    raise ValueError(f"a size on page {page.index} is not one number")
                 _ = page.decode  # choosing a JPEG decoder reads the file, which tifffile is about to close
             return Tiff(file, pages, parsed.imagej_metadata)
     except _DAMAGE as error:
@@ -155,8 +158,6 @@ def _is_raw(page: tifffile.TiffPage) -> bool:
 
 def _check_page(tiff: Tiff, page: tifffile.TiffPage, shift: int) -> None:
     path = tiff.path
-    if not all(isinstance(size, int) for size in (*page.shaped, page.tilelength, page.tilewidth, page.rowsperstrip)):
-        raise InputError(f"{path} has a damaged TIFF header; export it again")
     planes, depth, height, width, samples = page.shaped
     check_size(str(path), (height, width), planes * samples)
     if depth > 1:
