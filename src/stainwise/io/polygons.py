@@ -5,8 +5,7 @@ Coordinates are full-resolution pixels, x then y, with (0, 0) at the top left co
 
 import colorsys
 import json
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -156,20 +155,25 @@ def _with_area(regions: list[Region], where: str) -> list[Region]:
     return kept
 
 
-def label_color(label: str) -> tuple[int, int, int]:
-    """A bright colour that depends only on the label, so that it is the same in every picture."""
-    red, green, blue = colorsys.hsv_to_rgb(zlib.crc32(label.encode()) % 360 / 360, 0.75, 1)
-    return round(red * 255), round(green * 255), round(blue * 255)
+def label_colors(regions: Iterable[Region]) -> dict[str, tuple[int, ...]]:
+    """A bright colour per label, far apart in hue."""
+    labels = sorted({region.label for region in regions})
+    hues = ((0.15 + 0.382 * number) % 1 for number in range(len(labels)))
+    return {
+        label: tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.7, 1))
+        for label, hue in zip(labels, hues, strict=True)
+    }
 
 
-def write_geojson(path: Path, regions: Iterable[Region], *, object_type: str = "annotation") -> None:
+def write_geojson(path: Path, regions: Sequence[Region], *, object_type: str = "annotation") -> None:
     """A FeatureCollection that QuPath opens, one feature a line."""
+    colors = label_colors(regions)
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as out:
         out.write('{"type": "FeatureCollection", "features": [')
         for number, region in enumerate(regions):
             properties = {
                 "objectType": object_type,
-                "classification": {"name": region.label, "color": label_color(region.label)},
+                "classification": {"name": region.label, "color": colors[region.label]},
                 "measurements": {name: round(float(value), 4) for name, value in region.measurements.items()},
                 "metadata": dict(region.notes),
             }

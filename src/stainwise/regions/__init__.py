@@ -1,0 +1,1 @@
+"""Outlining and naming anatomical structures, and the cells within them."""
