@@ -68,7 +68,7 @@ def find(
     settings: _Settings = None,
     reference: Annotated[Path | None, Option(help="With no model: an image whose colours to match.")] = None,
     terms: _Terms = None,
-    min_probability: Annotated[float, Option(min=0, max=1, help="The least probability that is reported.")] = 0.45,
+    min_probability: Annotated[float, Option(min=0, max=1, help="The least probability that is reported.")] = 0.4,
     cells: Annotated[bool, Option("--cells", help="Also outline the cells within the structures.")] = False,
     sample: options.Sample = None,
     threads: options.Threads = None,

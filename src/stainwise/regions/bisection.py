@@ -15,7 +15,7 @@ from skimage.segmentation import watershed
 from stainwise.regions.patches import inner_distance
 
 _VALLEY = 3  # how steeply a border's strength falls with its darkness
-_MAX_NECK = 0.6  # a cut is made if it is weaker than this share of the smaller side's width
+_MAX_NECK = 0.35  # a cut is made if it is weaker than this share of the smaller side's width
 _DENSE = 150
 
 

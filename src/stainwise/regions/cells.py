@@ -6,36 +6,40 @@ import cv2
 import numpy as np
 import shapely
 from scipy import ndimage
+from skimage.segmentation import expand_labels
 
 from stainwise.io.lut import CellType, Lut, Structure
 from stainwise.io.polygons import Region
 from stainwise.parallel import map_ordered
 from stainwise.progress import track
 from stainwise.regions.bisection import bisect
+from stainwise.regions.correction import tissue_sample
 from stainwise.regions.field import Field, reduced
-from stainwise.regions.patches import Patch, outline, rasterize
+from stainwise.regions.patches import Patch, disc, outline, rasterize
 from stainwise.windows import Window, tile_windows
 
 UNNAMED = "cell"
 _RADIUS = 8  # crops are reduced until a cell has about this radius in pixels
-_SMOOTH = 0.14  # cell radii
+_SMOOTH, _FRINGE = 0.16, 0.15  # cell radii
 _LEAST, _MOST = 0.25, 2.0  # cell areas
 _FLOOR = 30  # of 255: nothing dimmer is stain
-_CUT = 0.7  # of Otsu's threshold, which by itself loses the dim cells beside bright ones
+_POSITIVE = 45  # of 255, as a mean over the cell
+_OVER_BACKGROUND = 2.5
+_CUT = 0.8  # of Otsu's threshold, which by itself loses the dim cells beside bright ones
 _TILE, _HALO = 48, 4  # cell radii
 
 
 def cell_patches(signals: Sequence[np.ndarray], inside: np.ndarray, radius: float) -> Iterator[Patch]:
     """The cells on each 8-bit signal in turn, each signal seeing only what the earlier ones have left."""
     free, cell = inside.copy(), np.pi * radius**2
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(radius / 4) * 2 + 1,) * 2)
     for plane in signals:
         if not free.any():
             return
         signal = cv2.GaussianBlur(plane, (0, 0), _SMOOTH * radius)
         cut = max(_CUT * cv2.threshold(signal[free], 0, 1, cv2.THRESH_OTSU)[0], _FLOOR)
-        mask = cv2.morphologyEx(((signal > cut) & free).view(np.uint8), cv2.MORPH_OPEN, disc).view(bool)
+        mask = cv2.morphologyEx(((signal > cut) & free).view(np.uint8), cv2.MORPH_OPEN, disc(radius / 4)).view(bool)
         labels = bisect(signal.astype(np.float32), mask, _LEAST * cell, _MOST * cell)
+        labels = expand_labels(labels, _FRINGE * radius) * free
         for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
             yield Patch(Window(rows.start, columns.start, rows.stop, columns.stop), labels[rows, columns] == number)
         free &= cv2.dilate((labels > 0).view(np.uint8), np.ones((3, 3))) == 0
@@ -67,7 +71,9 @@ def _signals(planes: np.ndarray, probes: Sequence[str], structure: Structure | N
     return [*nuclear, planes[0]] if planes[0].any() or nuclear else [planes[index + 1] for index in interior]
 
 
-def _cells_in_tile(field: Field, region: Region, number: int, tile: Window, radius: float, lut: Lut) -> list[Region]:
+def _cells_in_tile(
+    field: Field, region: Region, number: int, tile: Window, radius: float, gates: np.ndarray, lut: Lut
+) -> list[Region]:
     factor, probes = max(1, round(radius / _RADIUS)), field.panel.probes
     window = tile.grown(round(_HALO * radius)).clipped(Window.of(field.image.shape))
     planes = np.stack([reduced(plane, factor) for plane in field.detail(window)])
@@ -84,7 +90,7 @@ def _cells_in_tile(field: Field, region: Region, number: int, tile: Window, radi
         if not (tile.left <= x < tile.right and tile.top <= y < tile.bottom and region.shape.contains(shape.centroid)):
             continue
         means = patch.of(planes[1:]).mean(axis=1)
-        positive = [probe for probe, mean in zip(probes, means, strict=True) if mean > _FLOOR * 1.3]
+        positive = [probe for probe, mean, gate in zip(probes, means, gates, strict=True) if mean > gate]
         kind = name_cell(positive, [probe for probe in probes if probe not in positive], types, lut)
         measurements = {"region_id": number, **{f"mean_{p}": m / 255 for p, m in zip(probes, means, strict=True)}}
         notes = {"region": region.label, "term_id": kind.id if kind else "", "positive": "; ".join(positive)}
@@ -96,6 +102,8 @@ def cells_in_regions(
     field: Field, regions: Sequence[Region], radius: float, lut: Lut, threads: int | None
 ) -> list[Region]:
     """`radius` is a cell's, in the image's pixels. A large structure goes by tiles."""
+    # Where the background is high, or is all that a channel holds, a positive cell must stand clear of it.
+    gates = np.maximum(_POSITIVE, _OVER_BACKGROUND * np.percentile(tissue_sample(field.planes)[1:], 25, axis=1))
     jobs = []
     for number, region in enumerate(regions, 1):
         left, top, right, bottom = (int(edge) for edge in region.shape.bounds)
@@ -104,5 +112,5 @@ def cells_in_regions(
             tile = Window(*np.add(part, box[:2] * 2).tolist())
             if region.shape.intersects(shapely.box(tile.left, tile.top, tile.right, tile.bottom)):
                 jobs.append((region, number, tile))
-    found = map_ordered(lambda job: _cells_in_tile(field, *job, radius, lut), jobs, threads)
+    found = map_ordered(lambda job: _cells_in_tile(field, *job, radius, gates, lut), jobs, threads)
     return [cell for cells in track(found, "Finding cells", len(jobs)) for cell in cells]

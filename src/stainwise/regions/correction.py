@@ -18,6 +18,14 @@ def thinned(image: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(image[::step, ::step])
 
 
+def tissue_sample(planes: np.ndarray) -> np.ndarray:
+    """A row of values per plane, from pixels that are not empty glass, however little tissue there is."""
+    sample = np.stack([thinned(plane).ravel() for plane in planes])
+    brightest = sample.max(axis=0)
+    lit = brightest[brightest >= cv2.threshold(brightest, 0, 1, cv2.THRESH_OTSU)[0]]
+    return sample[:, brightest >= 0.3 * np.median(lit)]
+
+
 def illumination_gain(nuclei: np.ndarray) -> np.ndarray:
     """The factor, on a coarse grid, that undoes a bivariate Gaussian fitted to the brightness of the nuclei.
 

@@ -21,7 +21,7 @@ from stainwise.regions.stages import stage_candidates
 from stainwise.regions.trees import Trees
 
 SOURCES = ("learned", "color", "saturation")
-MIN_PROBABILITY = 0.45
+MIN_PROBABILITY = 0.4
 _MISFIT = 0.35  # an outline this far from the network's depth keeps 1/e of its probability
 _HOPELESS = 0.05
 _MAX_OVERLAP = 0.3

@@ -8,7 +8,7 @@ import numpy as np
 from stainwise.network.session import Session, input_window
 from stainwise.parallel import map_ordered
 from stainwise.progress import track
-from stainwise.regions.correction import thinned
+from stainwise.regions.correction import tissue_sample
 from stainwise.regions.patches import Patch, inner_distance
 from stainwise.windows import Window, tile_windows
 
@@ -36,10 +36,7 @@ def signed_depth(patch: Patch) -> np.ndarray:
 
 def input_tables(planes: np.ndarray) -> np.ndarray:
     """Per plane, the network's input for each 8-bit value: its root, 0 at the tissue's median and 1 at its top."""
-    sample = np.stack([thinned(plane).ravel() for plane in planes])
-    brightest = sample.max(axis=0)
-    tissue = brightest >= 0.2 * np.percentile(brightest, 99)
-    median, top = np.sqrt(np.percentile(sample[:, tissue], [50, 99], axis=1) / 255)[..., None]
+    median, top = np.sqrt(np.percentile(tissue_sample(planes), [50, 99], axis=1) / 255)[..., None]
     return ((np.sqrt(np.arange(256) / 255) - median) / np.maximum(top - median, _MIN_SPAN)).astype(np.float32)
 
 

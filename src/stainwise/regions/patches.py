@@ -50,6 +50,10 @@ def overlap(first: Patch, second: Patch) -> int:
     return int(np.count_nonzero(first.mask[both.within(first.window)] & second.mask[both.within(second.window)]))
 
 
+def disc(radius: float) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(radius) * 2 + 1,) * 2)
+
+
 def inner_distance(mask: np.ndarray) -> np.ndarray:
     """The distance from each pixel to the nearest one outside the mask. The array's edge is no outline."""
     distance = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)

@@ -10,11 +10,13 @@ from stainwise.io.region_settings import COLOR_CLASSES, ColorClasses, Settings, 
 from stainwise.regions.colors import APPEARS_AS, color_mask
 from stainwise.regions.evidence import split_probes
 from stainwise.regions.field import Panel
-from stainwise.regions.patches import Patch, inner_distance, pieces
+from stainwise.regions.patches import Patch, disc, inner_distance, pieces
 
 # Lengths are in cell radii.
 _FINE, _COARSE = 0.27, 1.9
 _MIN_SIGNAL_WIDTH = 4
+_CLOSE, _ERODE = 0.75, 0.4
+_MARGIN = 0.5  # probes stain parts of cells, and a structure ends where its cells do
 _MIN_RING_SIGNAL = 0.7
 _MAX_GROWTH = 3
 
@@ -57,18 +59,18 @@ def signal_mask(rgb: np.ndarray, radius: float) -> np.ndarray:
 
 def _seeds(rgb: np.ndarray, stage: Stage, radius: float, classes: ColorClasses) -> np.ndarray:
     width = int(stage.blur * radius) // 2 * 2 + 1
-    square = np.ones((max(1, round(radius / 4)) * 2 + 1,) * 2, np.uint8)
     if stage.type == "color":
         hsv = cv2.cvtColor(cv2.blur(rgb, (width, width)), cv2.COLOR_RGB2HSV)
-        return cv2.morphologyEx(color_mask(hsv, stage.colors, classes), cv2.MORPH_CLOSE, square)
+        return cv2.morphologyEx(color_mask(hsv, stage.colors, classes), cv2.MORPH_CLOSE, disc(_CLOSE * radius))
     saturation = cv2.GaussianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[..., 1], (width, width), 0)
-    return cv2.erode((saturation > np.median(saturation[saturation > 0] if saturation.any() else 0)).view("u1"), square)
+    median = np.median(saturation[saturation > 0]) if saturation.any() else 0
+    return cv2.erode((saturation > median).view(np.uint8), disc(_ERODE * radius))
 
 
-def grow(seed: Patch, signal: np.ndarray, taken: np.ndarray) -> Patch | None:
+def grow(seed: Patch, signal: np.ndarray, taken: np.ndarray, margin: int) -> Patch | None:
     """The seed, widened ring by ring until the signal falls off; None if no ring lies mostly on signal."""
     reach = int((np.sqrt(_MAX_GROWTH) - 1) * np.sqrt(seed.area / np.pi)) + 1
-    window, mask = seed.padded(reach, signal.shape)
+    window, mask = seed.padded(reach + margin, signal.shape)
     # Ring 0 is the seed's own edge, where a seed that is already whole has its signal.
     rings = np.ceil(inner_distance(~mask)).astype(int)
     free = ~taken[window.slices]
@@ -79,7 +81,7 @@ def grow(seed: Patch, signal: np.ndarray, taken: np.ndarray) -> Patch | None:
     if shares[peak] < _MIN_RING_SIGNAL:
         return None
     last = peak + int(np.argmax(shares[peak:] < shares[peak] / 2)) - 1
-    grown = max(pieces((rings <= last) & free, window.top, window.left), key=lambda piece: piece.area)
+    grown = max(pieces((rings <= last + margin) & free, window.top, window.left), key=lambda piece: piece.area)
     return Patch(grown.window, grown.mask & ~taken[grown.window.slices])
 
 
@@ -93,7 +95,7 @@ def stage_candidates(
         seeds = (_seeds(rgb, stage, radius, classes) > 0) & ~taken
         # As for the signal mask, the least size is that of the bounding box: an open wall has little area of its own.
         for seed in pieces(seeds, least=stage.min_size * cell):
-            grown = grow(seed, signal, taken) if seed.area <= stage.max_size * cell else None
+            grown = grow(seed, signal, taken, round(_MARGIN * radius)) if seed.area <= stage.max_size * cell else None
             if grown is not None and stage.min_size * cell <= grown.area <= stage.max_size * cell:
                 if residual:
                     taken[grown.window.slices] |= grown.mask

@@ -73,7 +73,7 @@ def train_regions(
     shrink = max(1, round(np.sqrt(np.median(areas) / np.pi) / _TYPICAL_RADIUS))
     _refuse_unusable(outlined, panels, shrink, table)
     examples = [
-        _example(Field(open_image(path), panels[path], shrink, threads), outlines, labels, panel.probes, table)
+        training_example(Field(open_image(path), panels[path], shrink, threads), outlines, labels, panel.probes, table)
         for path, outlines in outlined.items()
     ]
     counts = Counter(labels[label - 1] for example in examples for label in example.labels)
@@ -144,7 +144,7 @@ def _refuse_unusable(outlined: Mapping[Path, Outlines], panels: Mapping[Path, Pa
         )
 
 
-def _example(field: Field, outlines: Outlines, labels: list[str], probes: Sequence[str], lut: Lut) -> Example:
+def training_example(field: Field, outlines: Outlines, labels: list[str], probes: Sequence[str], lut: Lut) -> Example:
     planes = correct_illumination(field.planes_of(probes, lut))
     patches, numbers = [], []
     for region in outlines.regions:
