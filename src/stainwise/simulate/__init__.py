@@ -1,0 +1,1 @@
+"""Seeded tissue with a known truth, for training, tests and the demo."""
