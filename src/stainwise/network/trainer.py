@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from stainwise.network.muon import Muon
 from stainwise.parallel import thread_count
 from stainwise.progress import track
 
@@ -41,13 +42,17 @@ def fit(
     steps: int,
     rate: float,
     anneal: bool = True,
+    orthogonal: bool = False,
     validate: Callable[[], float] | None = None,
     checks: int = 20,
 ) -> History:
-    """Train with Adam. With `validate`, which returns a loss, the network ends with the weights that did best."""
+    """Train with Adam, or if `orthogonal` with Muon, which needs far fewer steps.
+
+    With `validate`, which returns a loss, the network ends with the weights that did best.
+    """
     warm_up = max(1, steps // 30)
     schedule = keras.optimizers.schedules.CosineDecay(rate / 20, steps - warm_up, 0.01, "rate", rate, warm_up)
-    optimizer = keras.optimizers.Adam(schedule if anneal else rate, global_clipnorm=1.0)
+    optimizer = (Muon if orthogonal else keras.optimizers.Adam)(schedule if anneal else rate, global_clipnorm=1.0)
     optimizer.build(network.trainable_variables)
 
     @tf.function(reduce_retracing=True, autograph=False)
