@@ -2,9 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from stainwise.errors import InputError
 
 
 @contextmanager
@@ -29,3 +31,11 @@ def atomic_paths(*targets: Path) -> Iterator[list[Path]]:
     """`atomic_path` for files that belong together: none is replaced until all are written."""
     with ExitStack() as stack:
         yield [stack.enter_context(atomic_path(target)) for target in targets]
+
+
+def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
+    """Stops a run whose results would replace one of its own inputs."""
+    sources = {path.resolve(): path for path in inputs if path is not None}
+    for output in outputs:
+        if (source := sources.get(output.parent.resolve() / output.name)) is not None:
+            raise InputError(f"{source} is an input, and a result would replace it; choose another --out or --sample")

@@ -1,0 +1,1 @@
+"""From scores and intensities to a call per cell and marker."""

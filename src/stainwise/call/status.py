@@ -1,0 +1,42 @@
+"""Whether a marker is there at all, judged from absolute evidence and not from a split of the cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from stainwise.io.results import ABSENT, NOT_ASSESSABLE, PRESENT
+
+CONFIDENT = 0.9
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str
+    reason: str
+    confident_cells: int = 0
+
+
+def judge_scores(odds: np.ndarray) -> Verdict:
+    """From the network's own odds, before any mixture has adapted them."""
+    probability = expit(odds)
+    confident, leaning = int((probability > CONFIDENT).sum()), int((probability > 0.5).sum())
+    needed = _needed(len(odds))
+    if confident >= needed:
+        return Verdict(PRESENT, f"{confident:,} cells show the stain beyond doubt", confident)
+    if leaning > 0.03 * len(odds):
+        reason = f"{leaning:,} cells may be stained but only {confident:,} clearly are: too weak or too noisy to call"
+        return Verdict(NOT_ASSESSABLE, reason, confident)
+    return Verdict(ABSENT, f"{confident:,} cells look stained, no more than artefacts explain", confident)
+
+
+def judge_intensities(clear: int, cells: int) -> Verdict:
+    if cells < 30:
+        return Verdict(NOT_ASSESSABLE, f"no pixels were seen, and {cells} cells are too few to find a gate")
+    if clear >= max(3, 0.0005 * cells):
+        return Verdict(PRESENT, f"no pixels were seen; {clear:,} cells are far brighter than the dim ones", clear)
+    return Verdict(ABSENT, "no pixels were seen; all cells belong to one dim population", clear)
+
+
+def _needed(cells: int) -> float:
+    return max(2, 0.0003 * cells)

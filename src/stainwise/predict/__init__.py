@@ -1,0 +1,1 @@
+"""From pixels to a score per cell and marker, a tile at a time."""

@@ -1,0 +1,87 @@
+"""Which network judges each marker, and with what knowledge of the marker."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from stainwise.cellnet.view import NetworkView
+from stainwise.channels import why_not_a_marker
+from stainwise.errors import InputError
+from stainwise.io.cell_model import BUILT_IN, StoredNetwork, read_cell_model
+from stainwise.io.lut import Lut
+from stainwise.io.markers import Marker
+from stainwise.names import match_name, with_near_matches
+from stainwise.network.session import Session
+from stainwise.parallel import map_ordered
+from stainwise.predict.census import Census
+from stainwise.predict.measure import MappedChannel
+from stainwise.predict.network_map import NetworkMap
+from stainwise.progress import log, track
+from stainwise.sample import Sample
+
+
+def choose_networks(markers: Sequence[Marker], model: Path | None, lut: Lut) -> list[StoredNetwork | None]:
+    """For each marker, the network that the sheet names, else one trained for it, else the built-in one.
+
+    DNA and blank channels get none.
+    """
+    (built_in,) = read_cell_model(BUILT_IN)
+    offered = read_cell_model(model) if model else []
+    by_name = {network.name: network for network in (built_in, *offered)}
+    by_marker = {marker: network for network in offered for marker in network.markers}
+
+    def choose(marker: Marker) -> StoredNetwork | None:
+        if why_not_a_marker(marker.name, lut):
+            return None
+        if marker.model is None or model is None:
+            return by_marker.get(match_name(marker.name, by_marker) or "", built_in)
+        if (name := match_name(marker.model, by_name)) is None:
+            raise InputError(
+                f"the marker sheet asks for the model {with_near_matches(marker.model, by_name)} for {marker.name}, "
+                f"but {model} holds {', '.join(network.name for network in offered)}; correct the sheet"
+            )
+        return by_name[name]
+
+    chosen = [choose(marker) for marker in markers]
+    if model and not any(network is other for network in chosen for other in offered):
+        raise InputError(
+            f"{model} serves {', '.join(by_marker)}, none of which is a marker here; "
+            "name its network for a marker in the marker sheet's model column"
+        )
+    if model is None and (named := [marker.name for marker in markers if marker.model]):
+        log.warning("The sheet names a model for %s, but with no --model the built-in one is used", ", ".join(named))
+    return chosen
+
+
+def compartment_of(marker: Marker, lut: Lut) -> str:
+    return marker.compartment or lut.compartment(marker.name)
+
+
+def network_channels(
+    sample: Sample, census: Census, networks: Sequence[StoredNetwork | None], lut: Lut, threads: int | None
+) -> list[MappedChannel]:
+    """Samples each channel's brightness, and so readies it for its network."""
+    session = cache(Session)
+    samples = census.sample_windows()
+    views = {
+        area: NetworkView(sample.image, sample.mask, samples, census.median_area, area)
+        for area in {network.cell_area for network in networks if network and network.cell_area}
+    }
+    sessions = [session(network.graph) if network else None for network in networks]
+
+    def ready(index: int) -> MappedChannel:
+        marker, network, running = sample.markers[index], networks[index], sessions[index]
+        if network is None or running is None or not samples:
+            return MappedChannel(marker.channel, None, "mean")
+        view = views[network.cell_area or 0]
+        probabilities = NetworkMap(running, view, marker.channel, compartment_of(marker, lut))
+        return MappedChannel(marker.channel, probabilities, network.statistic)
+
+    unknown = [m.name for m, n in zip(sample.markers, networks, strict=True) if n and not m.compartment]
+    if unknown := [with_near_matches(name, lut.near(name)) for name in unknown if lut.protein(name) is None]:
+        log.warning(
+            "Not in the ontology, so judged without knowing where in a cell they belong: %s. "
+            "A compartment column in the marker sheet would help.",
+            ", ".join(unknown),
+        )
+    return list(track(map_ordered(ready, range(len(networks)), threads), "Sampling channels", len(networks)))
