@@ -6,13 +6,13 @@ Entries refer to each other by label, and every list already includes what is in
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from stainwise.errors import InputError
 from stainwise.io.atomic import atomic_path
+from stainwise.names import near_matches
 from stainwise.ontology import spelling
 from stainwise.ontology.ages import Age, parse_age
 from stainwise.progress import log
@@ -100,8 +100,8 @@ class Lut:
 
     def near(self, probe: str) -> list[str]:
         """Proteins spelt nearly like `probe`, to suggest to the user; never to be used in its place."""
-        close = get_close_matches(spelling.key(probe), self._protein_keys, n=8, cutoff=0.7)
-        return list(dict.fromkeys(self._protein_keys[known] for known in close))[:3]
+        close = near_matches(spelling.key(probe), self._protein_keys)
+        return list(dict.fromkeys(self._protein_keys[known] for known in close))
 
     def warn_of_unknown(self, probes: Iterable[str]) -> None:
         for probe in probes:

@@ -16,6 +16,17 @@ MAX_OWL_BYTES = 32 << 20
 _MAX_ENTITY_GROWTH = 10
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!|[\w:]+\s)")
 _WAY_OUT = "save it as RDF/XML or Turtle, in UTF-8"
+# rdflib's Turtle parser meets a cut-off file or a stray character with one of Python's own errors.
+_PARSER_FAULTS = (
+    expat.ExpatError,
+    SAXException,
+    RdfError,
+    ValueError,
+    LookupError,
+    AssertionError,
+    AttributeError,
+    RecursionError,
+)
 
 
 def read_owl(path: Path) -> Graph:
@@ -37,8 +48,7 @@ def read_owl(path: Path) -> Graph:
         raise
     except BadSyntax as error:
         raise InputError(f"{path} is not valid Turtle near line {error.lines + 1}; {_WAY_OUT}") from error
-    # rdflib's Turtle parser meets a cut-off file with an IndexError or an AssertionError.
-    except (expat.ExpatError, SAXException, RdfError, ValueError, LookupError, AssertionError, RecursionError) as error:
+    except _PARSER_FAULTS as error:
         raise InputError(f"{path} is not a readable ontology ({str(error)[:120]}); {_WAY_OUT}") from error
     for imported in graph.objects(predicate=OWL.imports):
         if not str(imported).startswith("urn:stainwise:"):

@@ -1,6 +1,7 @@
 """scimap's phenotype workflow CSV: a parent, a name, then a column of keywords for each marker."""
 
 import csv
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from io import StringIO
@@ -17,6 +18,7 @@ from stainwise.phenotype.rules import KEYWORDS, REST, ROOT, Condition, Rule, Wor
 MAX_RULES = 2000
 _KEYWORDS = {str(keyword): keyword for keyword in KEYWORDS}
 _EMPTY = ("", "NA", "nan", "NaN")  # as R and pandas write a missing value
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 _LAYOUT = (
     "a header row names the markers from the third column on, and each row below has a parent, a name and keywords"
 )
@@ -35,8 +37,6 @@ def read_workflow(path: Path) -> Workflow:
 
 def _split(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
     """The header, which is the fullest row above the first keyword, and the rules below it."""
-    margin = min((len(list(takewhile(lambda cell: not cell, cells))) for _, cells in rows[1:]), default=0)
-    rows = [(line, cells[margin:]) for line, cells in rows]
     above = list(takewhile(lambda row: _KEYWORDS.keys().isdisjoint(map(header_key, row[1][2:])), rows))
     header = max(above, key=lambda row: sum(map(bool, row[1][2:])), default=None)
     if header is None or not any(header[1][2:]):
@@ -44,11 +44,14 @@ def _split(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
     body = [(line, cells) for line, cells in rows if line > header[0] and cells != header[1]]
     if not body:
         raise InputError(f"{path} has no rules; {_LAYOUT}")
+    columns = zip_longest(header[1], *(cells for _, cells in body), fillvalue="")
+    kept = [column for column in columns if any(column) and header_key(column[0]) not in _REMARKS]
+    header, *body = [(line, [column[row] for column in kept]) for row, (line, _) in enumerate([header, *body])]
     return header, body
 
 
 def _rule(path: Path, line: int, cells: list[str], header: list[str], header_line: int) -> Rule:
-    parent, name = [*cells, ""][:2]
+    parent, name = [*cells, "", ""][:2]
     if not parent or not name:
         raise InputError(f"{path} row {line} lacks its {'name' if parent else 'parent'}; fill in the first two columns")
     where = f"{path} row {line} ({name})"
@@ -69,7 +72,7 @@ def _rule(path: Path, line: int, cells: list[str], header: list[str], header_lin
 def _with_parents_spelt_as_names(rules: list[Rule]) -> tuple[Rule, ...]:
     # Only case and spacing are forgiven: punctuation is what separates "CD4+ T" from "CD4- T".
     def fold(name: str) -> str:
-        return "".join(name.casefold().split())
+        return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
     names = [ROOT, *(rule.name for rule in rules)]
     spelt = {fold(name): name for name in [*(name + REST for name in names), *reversed(names)]}

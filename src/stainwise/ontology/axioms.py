@@ -37,22 +37,22 @@ _ALIASES = ("altLabel", "prefLabel", "has synonym", "hasExactSynonym", "IAO_0000
 _SAME_AS = ("exactMatch", "isDefinedBy")
 _OUTSIDE_ID = re.compile(r"\b(UBERON|CL|PR)[_:](\w\d\w{4,7})\b")
 
-_MEMBER = "(owl:intersectionOf/rdf:rest*/rdf:first)*"
-_SOME = "?restriction owl:onProperty ?property . ?restriction owl:someValuesFrom|owl:hasValue ?value ."
-_STATED = "?term rdfs:subClassOf|owl:equivalentClass ?condition ."
+_SOME = "?restriction owl:onProperty ?property ; owl:someValuesFrom|owl:hasValue ?value"
+# From a condition, out through any intersections that hold it, to the class that it is stated of.
+_STATED_OF = "(^rdf:first/(^rdf:rest)*/^owl:intersectionOf)*/(^rdfs:subClassOf|^owl:equivalentClass)"
 
 
 def _select(pattern: str) -> Query:
     return prepareQuery(f"SELECT ?term ?value WHERE {{ {pattern} }}", initNs={"owl": OWL, "rdf": RDF, "rdfs": RDFS})
 
 
-# Property paths are evaluated from their bound end, so each step is its own group, in the order of work.
+# rdflib takes quadratic time over a third group, or over a path that does not start at a bound variable.
 _DIRECT = _select("?term ?property ?value")
-_RESTRICTED = _select(f"{{ {_SOME} }} {{ ?condition {_MEMBER} ?restriction }} {{ {_STATED} }}")
-_NEGATED = _select(
-    f"{{ {_SOME} ?negation owl:complementOf ?restriction }} {{ ?condition {_MEMBER} ?negation }} {{ {_STATED} }}"
+_RESTRICTED = _select(f"{{ {_SOME} }} {{ ?restriction {_STATED_OF} ?term }}")
+_NEGATED = _select(f"{{ {_SOME} }} {{ ?restriction ^owl:complementOf/{_STATED_OF} ?term }}")
+_DEFINED_AS = _select(
+    f"{{ ?condition owl:intersectionOf/rdf:rest*/rdf:first ?value }} {{ ?condition {_STATED_OF} ?term }}"
 )
-_DEFINED_AS = _select(f"{{ ?condition owl:intersectionOf/rdf:rest*/rdf:first ?value }} {{ {_STATED} }}")
 
 
 @dataclass

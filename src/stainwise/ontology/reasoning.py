@@ -137,7 +137,14 @@ def build_table(axioms: Axioms) -> Lut:
     structures = [_structure(known, term) for term in known.of_kind(Kind.STRUCTURE)]
     tissues = {known.labels[t]: known.labels_of(known.parts([t]), Kind.PROTEIN) for t in known.of_kind(Kind.TISSUE)}
     proteins = [_protein(known, term) for term in known.of_kind(Kind.PROTEIN)]
-    proteins = [_with_places(protein, proteins, cells, tissues, structures) for protein in proteins]
+    holders = {
+        "cell_types": {cell.label: cell.proteins for cell in cells},
+        "tissues": tissues,
+        "interior_of": {structure.label: structure.interior for structure in structures},
+        "surrounds": {structure.label: structure.surrounding for structure in structures},
+    }
+    places: dict[str, Any] = {field: _shown_by(proteins, held) for field, held in holders.items()}
+    proteins = [replace(p, **{field: shown[p.label] for field, shown in places.items()}) for p in proteins]
     ages = sorted({age for term in axioms.terms() if term not in known.kinds and (age := known.age(term))})
     return Lut(
         {protein.label: protein for protein in proteins},
@@ -197,19 +204,14 @@ def _structure(known: Reasoner, term: str) -> Structure:
     )
 
 
-def _with_places(
-    protein: Protein,
-    proteins: list[Protein],
-    cells: list[CellType],
-    tissues: dict[str, Labels],
-    structures: list[Structure],
-) -> Protein:
-    # A probe shows every form of its protein, and a probe for one form may show where the protein is stated.
-    forms = {*protein.parents, *(other.label for other in proteins if other.is_a(protein.label))}
-    return replace(
-        protein,
-        cell_types=tuple(cell.label for cell in cells if forms.intersection(cell.proteins)),
-        tissues=tuple(label for label, parts in tissues.items() if forms.intersection(parts)),
-        interior_of=tuple(structure.label for structure in structures if forms.intersection(structure.interior)),
-        surrounds=tuple(structure.label for structure in structures if forms.intersection(structure.surrounding)),
-    )
+def _shown_by(proteins: list[Protein], holders: dict[str, Labels]) -> dict[str, Labels]:
+    """For each protein, the `holders` that its probe may show: those with it, a form of it, or what it is a form of."""
+    forms = {protein.label: {protein.label, *protein.parents} for protein in proteins}
+    for protein in proteins:
+        for parent in protein.parents:
+            forms[parent].add(protein.label)
+    shown: dict[str, list[str]] = {label: [] for label in forms}
+    for holder, held in holders.items():
+        for label in {form for protein in held for form in forms[protein]}:
+            shown[label].append(holder)
+    return {label: tuple(found) for label, found in shown.items()}

@@ -80,7 +80,8 @@ def _as_subtype(cell: CellType, lut: Lut, panel: _Panel, nodes: dict[str, _Node]
     own = panel.exactly(set(cell.proteins).difference(parent.proteins if parent else ()))
     if not own:
         return None
-    return _Node(cell, own, "allpos", [], parent.label if parent else ROOT, panel.showing(cell.negated))
+    negated = panel.showing(set(cell.negated).difference(parent.negated if parent else ()))
+    return _Node(cell, own, "allpos", [], parent.label if parent else ROOT, negated)
 
 
 def _is_distinct(node: _Node, nodes: dict[str, _Node]) -> bool:

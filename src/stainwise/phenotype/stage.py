@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from stainwise.io.lut import Lut
+from stainwise.io.lut import Lut, read_lut
+from stainwise.io.results import NOT_ASSESSABLE, write_results
+from stainwise.io.scaled import read_scaled
 from stainwise.io.workflow import read_workflow, workflow_text, write_workflow
 from stainwise.phenotype.assign import assign_phenotypes
 from stainwise.phenotype.checks import bind, unreachable
@@ -17,6 +19,16 @@ from stainwise.phenotype.rules import UNKNOWN, Workflow, format_tree
 from stainwise.progress import log
 
 TREE = "phenotype_tree"
+
+
+def phenotype_file(
+    source: Path, out: Path, *, phenotypes: Path | None = None, lut: Path | None = None, sample: str | None = None
+) -> None:
+    table = read_lut(lut)
+    cells = read_scaled(source, sample, out)
+    workflow = phenotype_cells(cells, phenotypes, table)
+    write_results(cells, out)
+    save_derived_workflow(workflow, cells, out)
 
 
 def choose_workflow(path: Path | None, lut: Lut, markers: Sequence[str]) -> Workflow | None:
@@ -30,7 +42,7 @@ def phenotype_cells(cells: AnnData, path: Path | None, lut: Lut) -> Workflow | N
     A derived workflow leaves out the markers that could not be assessed. An absent marker stays, as evidence.
     """
     status = cells.var.get("status", pd.Series(dtype=object))
-    doubtful = set(status.index[status == "not assessable"])
+    doubtful = set(status.index[status == NOT_ASSESSABLE])
     workflow = choose_workflow(path, lut, [marker for marker in cells.var_names if path or marker not in doubtful])
     add_phenotypes(cells, workflow)
     if workflow is None:
@@ -63,10 +75,11 @@ def add_phenotypes(cells: AnnData, workflow: Workflow | None) -> None:
     cells.uns[TREE] = pd.DataFrame(rows, [str(place) for place in range(len(rows))], columns)
 
 
-def save_derived_workflow(workflow: Workflow | None, markers: Sequence[str], target: Path) -> None:
-    """Write a workflow that came from the ontology, for editing. A different file at `target` is renamed, not lost."""
+def save_derived_workflow(workflow: Workflow | None, cells: AnnData, out: Path) -> None:
+    """Write a workflow from the ontology as ID_workflow.csv. One that the user has edited is renamed, not lost."""
     if workflow is None or workflow.source:
         return
+    markers, target = list(cells.var_names), out / f"{cells.uns['stainwise']['sample']}_workflow.csv"
     earlier = target.read_bytes() if target.is_file() else None
     if earlier is not None and earlier != workflow_text(workflow, markers).encode():
         kept = next(path for number in count(1) if not (path := target.with_suffix(f".{number}.csv")).exists())
