@@ -22,21 +22,21 @@ UNNAMED = "cell"
 _RADIUS = 8  # crops are reduced until a cell has about this radius in pixels
 _SMOOTH, _FRINGE = 0.16, 0.15  # cell radii
 _LEAST, _MOST = 0.25, 2.0  # cell areas
-_FLOOR = 30  # of 255: nothing dimmer is stain
+_FLOOR = 2 / 3  # of the gate: nothing dimmer is stain
 _POSITIVE = 45  # of 255, as a mean over the cell
 _OVER_BACKGROUND = 2.5
 _CUT = 0.8  # of Otsu's threshold, which by itself loses the dim cells beside bright ones
 _TILE, _HALO = 48, 4  # cell radii
 
 
-def cell_patches(signals: Sequence[np.ndarray], inside: np.ndarray, radius: float) -> Iterator[Patch]:
-    """The cells on each 8-bit signal in turn, each signal seeing only what the earlier ones have left."""
+def cell_patches(signals: Sequence[tuple[np.ndarray, float]], inside: np.ndarray, radius: float) -> Iterator[Patch]:
+    """The cells on each 8-bit plane in turn, given with its gate; each sees only what the earlier ones have left."""
     free, cell = inside.copy(), np.pi * radius**2
-    for plane in signals:
+    for plane, gate in signals:
         if not free.any():
             return
         signal = cv2.GaussianBlur(plane, (0, 0), _SMOOTH * radius)
-        cut = max(_CUT * cv2.threshold(signal[free], 0, 1, cv2.THRESH_OTSU)[0], _FLOOR)
+        cut = max(_CUT * cv2.threshold(signal[free], 0, 1, cv2.THRESH_OTSU)[0], _FLOOR * gate)
         mask = cv2.morphologyEx(((signal > cut) & free).view(np.uint8), cv2.MORPH_OPEN, disc(radius / 4)).view(bool)
         labels = bisect(signal.astype(np.float32), mask, _LEAST * cell, _MOST * cell)
         labels = expand_labels(labels, _FRINGE * radius) * free
@@ -63,12 +63,12 @@ def name_cell(positive: Sequence[str], negative: Sequence[str], types: Sequence[
     return next((kind for kind in best if all(other.is_a(kind.label) for other in best)), None)
 
 
-def _signals(planes: np.ndarray, probes: Sequence[str], structure: Structure | None, lut: Lut) -> list[np.ndarray]:
-    """Each nuclear probe, which shows its cells most clearly, then the nuclei; without those, the interior probes."""
-    roles = [lut.role(structure, probe) if structure else "interior" for probe in probes]
-    interior = [index for index, role in enumerate(roles) if role == "interior"]
-    nuclear = [planes[index + 1] for index in interior if lut.compartment(probes[index]) == "nucleus"]
-    return [*nuclear, planes[0]] if planes[0].any() or nuclear else [planes[index + 1] for index in interior]
+def _outlining(field: Field, structure: Structure | None, lut: Lut) -> list[int]:
+    """Planes: each nuclear probe, which shows its cells most clearly, then the nuclei; else the interior probes."""
+    probes = dict(enumerate(field.panel.probes, 1))
+    interior = [plane for plane, probe in probes.items() if not structure or lut.role(structure, probe) == "interior"]
+    nuclear = [plane for plane in interior if lut.compartment(probes[plane]) == "nucleus"]
+    return [*nuclear, 0] if field.panel.has_nuclei else nuclear or interior
 
 
 def _cells_in_tile(
@@ -83,14 +83,14 @@ def _cells_in_tile(
     structure = lut.structure(region.notes.get("term", region.label))
     listed = structure.cell_types + structure.surrounding_cell_types if structure else ()
     types = [lut.cell_types[label] for label in listed]
-    cells = []
-    for patch in cell_patches(_signals(planes, probes, structure, lut), inside.mask, radius / factor):
+    signals, cells = [(planes[index], gates[index]) for index in _outlining(field, structure, lut)], []
+    for patch in cell_patches(signals, inside.mask, radius / factor):
         shape = shapely.transform(outline(patch, factor), lambda points: points + np.array([window.left, window.top]))
         x, y = shape.centroid.coords[0]
         if not (tile.left <= x < tile.right and tile.top <= y < tile.bottom and region.shape.contains(shape.centroid)):
             continue
         means = patch.of(planes[1:]).mean(axis=1)
-        positive = [probe for probe, mean, gate in zip(probes, means, gates, strict=True) if mean > gate]
+        positive = [probe for probe, mean, gate in zip(probes, means, gates[1:], strict=True) if mean > gate]
         kind = name_cell(positive, [probe for probe in probes if probe not in positive], types, lut)
         measurements = {"region_id": number, **{f"mean_{p}": m / 255 for p, m in zip(probes, means, strict=True)}}
         notes = {"region": region.label, "term_id": kind.id if kind else "", "positive": "; ".join(positive)}
@@ -103,7 +103,8 @@ def cells_in_regions(
 ) -> list[Region]:
     """`radius` is a cell's, in the image's pixels. A large structure goes by tiles."""
     # Where the background is high, or is all that a channel holds, a positive cell must stand clear of it.
-    gates = np.maximum(_POSITIVE, _OVER_BACKGROUND * np.percentile(tissue_sample(field.planes)[1:], 25, axis=1))
+    gates = np.maximum(_POSITIVE, _OVER_BACKGROUND * np.percentile(tissue_sample(field.planes), 25, axis=1))
+    gates[0] = _POSITIVE  # nuclei fill the tissue, so they have no background to measure
     jobs = []
     for number, region in enumerate(regions, 1):
         left, top, right, bottom = (int(edge) for edge in region.shape.bounds)

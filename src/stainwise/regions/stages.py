@@ -8,6 +8,7 @@ import numpy as np
 from stainwise.io.lut import Lut, Structure
 from stainwise.io.region_settings import COLOR_CLASSES, ColorClasses, Settings, Stage
 from stainwise.regions.colors import APPEARS_AS, color_mask
+from stainwise.regions.correction import tissue_sample
 from stainwise.regions.evidence import split_probes
 from stainwise.regions.field import Panel
 from stainwise.regions.patches import Patch, disc, inner_distance, pieces
@@ -16,19 +17,19 @@ from stainwise.regions.patches import Patch, disc, inner_distance, pieces
 _FINE, _COARSE = 0.27, 1.9
 _MIN_SIGNAL_WIDTH = 4
 _CLOSE, _ERODE = 0.75, 0.4
-_MARGIN = 0.5  # probes stain parts of cells, and a structure ends where its cells do
+_MARGIN = 0.75  # probes stain parts of cells, and a structure ends where its cells do
 _MIN_RING_SIGNAL = 0.7
 _MAX_GROWTH = 3
 
 
 def default_stages(interior: Sequence[str], surrounding: Sequence[str], classes: ColorClasses) -> list[Stage]:
-    """Stages for probes shown in these colours: what fills structures, then walls, then saturated patches."""
+    """Stages for probes shown in these colours: what fills structures, then saturated patches, then walls."""
 
     def stage(colors: Sequence[str], blur: float) -> list[Stage]:
         names = dict.fromkeys(name for color in colors for name in APPEARS_AS[color] if name in classes)
         return [Stage("color", blur, tuple(names))] if names else []
 
-    return [*stage(interior, 1), *stage(surrounding, 0.5), *(Stage("saturation", blur) for blur in (4, 2, 1))]
+    return [*stage(interior, 1), *(Stage("saturation", blur) for blur in (4, 2, 1)), *stage(surrounding, 0.5)]
 
 
 def with_stages(settings: Settings, panel: Panel, structures: Sequence[Structure], lut: Lut) -> Settings:
@@ -57,10 +58,18 @@ def signal_mask(rgb: np.ndarray, radius: float) -> np.ndarray:
     return mask & (color_mask(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV), ["black"], COLOR_CLASSES) == 0)
 
 
+def _probes_alone(rgb: np.ndarray) -> np.ndarray:
+    """Without the nuclei, over which a probe would count as blue, and without the tissue's own cast."""
+    cast = np.median(tissue_sample(rgb.transpose(2, 0, 1)), axis=1)
+    cast[2] = cast[:2].min()
+    return cv2.subtract(suppress_blue(rgb), cast)
+
+
 def _seeds(rgb: np.ndarray, stage: Stage, radius: float, classes: ColorClasses) -> np.ndarray:
     width = int(stage.blur * radius) // 2 * 2 + 1
     if stage.type == "color":
-        hsv = cv2.cvtColor(cv2.blur(rgb, (width, width)), cv2.COLOR_RGB2HSV)
+        picture = rgb if "blue" in stage.colors else _probes_alone(rgb)
+        hsv = cv2.cvtColor(cv2.blur(picture, (width, width)), cv2.COLOR_RGB2HSV)
         return cv2.morphologyEx(color_mask(hsv, stage.colors, classes), cv2.MORPH_CLOSE, disc(_CLOSE * radius))
     saturation = cv2.GaussianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[..., 1], (width, width), 0)
     median = np.median(saturation[saturation > 0]) if saturation.any() else 0

@@ -34,7 +34,7 @@ MAX_LABELS = 64
 MAX_TRAINING_PIXELS = 100_000_000
 _TYPICAL_RADIUS = 14  # images are reduced until the median structure has about this radius in pixels
 _MATCH, _MISS = 0.55, 0.4  # between these IoUs a candidate is neither a structure nor a failure
-_MIN_AREA = 4
+_MIN_AREA, _MIN_TYPICAL_AREA = 4, 25
 
 
 def train_regions(
@@ -70,6 +70,10 @@ def train_regions(
         raise InputError("training needs TensorFlow; install stainwise[train]")
 
     areas = np.array([region.shape.area for outlines in outlined.values() for region in outlines.regions])
+    if np.median(areas) < _MIN_TYPICAL_AREA:
+        raise InputError(
+            f"the outlines in {images} cover {np.median(areas):.2g} pixels each; outline in full-resolution pixels"
+        )
     shrink = max(1, round(np.sqrt(np.median(areas) / np.pi) / _TYPICAL_RADIUS))
     _refuse_unusable(outlined, panels, shrink, table)
     examples = [
