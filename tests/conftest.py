@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# As the command does: idle library threads only spin.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -53,3 +56,13 @@ def page(browser):
     yield tab
     context.close()
     assert not errors
+
+
+@pytest.fixture(scope="session")
+def small_slide(tmp_path_factory):
+    """A folder from `simulate`: about 1,000 cells, DNA and ten markers of which CD15 is dead. Do not change it."""
+    from stainwise.simulate.stage import write_slide
+
+    folder = tmp_path_factory.mktemp("small_slide")
+    write_slide(folder, shape=(420, 610), markers=10, seed=3)
+    return folder

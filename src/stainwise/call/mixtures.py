@@ -1,11 +1,9 @@
 """The two mixtures that adapt the network's odds to one marker in one sample."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from stainwise.cellnet.odds import log_odds
@@ -15,7 +13,7 @@ _INTENSITY_WEIGHT = 0.25
 _MAX_RATIO = 6.0
 
 
-def _fit(values: np.ndarray, means: tuple[float, float], variance: float, upper: float, rounds: int) -> GaussianMixture:
+def _fit(values: np.ndarray, means: tuple[float, float], variance: float, upper: float, tol: float) -> GaussianMixture:
     """One variance for both components, so that the brighter one can never claim the dimmest cells."""
     mixture = GaussianMixture(
         2,
@@ -24,12 +22,12 @@ def _fit(values: np.ndarray, means: tuple[float, float], variance: float, upper:
         weights_init=[1 - upper, upper],
         precisions_init=[[1 / variance]],
         init_params="random_from_data",
-        max_iter=rounds,
+        tol=tol,
+        max_iter=1000,
         reg_covar=1e-4,
         random_state=0,
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return mixture.fit(values.astype(float)[:, np.newaxis])
+    return mixture.fit(values.astype(float)[:, np.newaxis])
 
 
 def score_shift(scores: np.ndarray) -> float:
@@ -37,7 +35,9 @@ def score_shift(scores: np.ndarray) -> float:
 
     A stain unlike those it was trained on makes the network timid about all its cells alike.
     """
-    lower, upper = _fit(scores, (0.05, 0.8), 0.02, float(np.clip((scores > 0.5).mean(), 0.01, 0.99)), 30).means_.ravel()
+    lower, upper = _fit(
+        scores, (0.05, 0.8), 0.02, float(np.clip((scores > 0.5).mean(), 0.01, 0.99)), 1e-3
+    ).means_.ravel()
     if not lower < 0.4 < upper:  # both components describe one kind of cell
         return 0.0
     return -float(log_odds(np.clip((lower + upper) / 2, 0.35, 0.55)))
@@ -50,7 +50,7 @@ class IntensityMixture:
 
     @classmethod
     def seeded(cls, levels: np.ndarray, odds: np.ndarray) -> "IntensityMixture":
-        """Started from the network's two groups, and given one round to settle.
+        """Started from the network's two groups, and stopped as soon as it can be, after two rounds.
 
         Left to converge, it would drift to splitting the background wherever that is uneven.
         """
@@ -59,7 +59,7 @@ class IntensityMixture:
             return cls()
         lower, upper = (np.average(levels[group], weights=sureness[group]) for group in (~positive, positive))
         variance = np.average((levels - np.where(positive, upper, lower)) ** 2, weights=sureness) + 1e-4
-        mixture = _fit(levels, (lower, upper), variance, float(positive.mean()), 1)
+        mixture = _fit(levels, (lower, upper), variance, float(positive.mean()), tol=1e9)
         lower, upper = mixture.means_.ravel()
         return cls((lower + upper) / 2, max(upper - lower, 0) / mixture.covariances_.item())
 

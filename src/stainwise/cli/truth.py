@@ -1,5 +1,6 @@
 """`stainwise simulate`, `evaluate` and `demo`: the commands that work with a known truth."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,12 @@ from typer import Option
 from stainwise.cli import options
 
 app = typer.Typer()
+
+
+class Condition(StrEnum):
+    mild = "mild"
+    uneven = "uneven"
+    hard = "hard"
 
 
 @app.command()
@@ -27,7 +34,7 @@ def simulate(
     out: options.OutDir,
     size: Annotated[int, Option(min=64, max=100_000, help="Pixels a side.")] = 1024,
     markers: Annotated[int | None, Option(min=1, help="How many markers, after DNA; default: all 13.")] = None,
-    hard: Annotated[bool, Option("--hard", help="Uneven background, streaks, folds, defocus and more.")] = False,
+    condition: Annotated[Condition, Option(help="How bad the background and the artefacts are.")] = Condition.mild,
     dense: Annotated[bool, Option("--dense", help="Packed cells from edge to edge.")] = False,
     diameter: Annotated[float, Option(min=5, max=60, help="Of a small cell, in pixels.")] = 14,
     nuclear_mask: Annotated[bool, Option("--nuclear-mask", help="Outline only the nuclei.")] = False,
@@ -47,7 +54,7 @@ def simulate(
         out,
         shape=(size, size),
         markers=markers,
-        hard=hard,
+        condition=condition,
         dense=dense,
         diameter=diameter,
         nuclear_mask=nuclear_mask,

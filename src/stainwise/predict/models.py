@@ -4,8 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from stainwise.cellnet.view import NetworkView
+import numpy as np
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime
+
+from stainwise.cellnet.inputs import CONTEXT, PLANES, context_planes
+from stainwise.cellnet.view import STRIDE, NetworkView
 from stainwise.channels import why_not_a_marker
+from stainwise.cspot.network_map import CspotMap
 from stainwise.errors import InputError
 from stainwise.io.cell_model import BUILT_IN, StoredNetwork, read_cell_model
 from stainwise.io.lut import Lut
@@ -18,6 +23,17 @@ from stainwise.predict.measure import MappedChannel
 from stainwise.predict.network_map import NetworkMap
 from stainwise.progress import log, track
 from stainwise.sample import Sample
+from stainwise.teach.unmasked import UnmaskedView
+
+_GRAPH_FAULTS = (
+    runtime.Fail,
+    runtime.InvalidArgument,
+    runtime.InvalidGraph,
+    runtime.InvalidProtobuf,
+    runtime.NotImplemented,
+    runtime.RuntimeException,
+    ValueError,
+)
 
 
 def choose_networks(markers: Sequence[Marker], model: Path | None, lut: Lut) -> list[StoredNetwork | None]:
@@ -26,7 +42,7 @@ def choose_networks(markers: Sequence[Marker], model: Path | None, lut: Lut) -> 
     DNA and blank channels get none.
     """
     (built_in,) = read_cell_model(BUILT_IN)
-    offered = read_cell_model(model) if model else []
+    offered = _working_networks(model) if model else []
     by_name = {network.name: network for network in (built_in, *offered)}
     by_marker = {marker: network for network in offered for marker in network.markers}
 
@@ -53,6 +69,26 @@ def choose_networks(markers: Sequence[Marker], model: Path | None, lut: Lut) -> 
     return chosen
 
 
+def _working_networks(model: Path) -> list[StoredNetwork]:
+    """Each graph is tried on a blank tile, so that a damaged one shows before any heavy work."""
+    networks = read_cell_model(model)
+    for network in networks:
+        side = network.reach[1] if network.reach else STRIDE
+        if network.inputs == "cspot":
+            inputs, shape = [np.zeros((1, side, side), np.float32)], (1, side, side)
+        else:
+            inputs = [np.zeros((PLANES, side, side), np.float32), context_planes(np.zeros(CONTEXT), (side, side))]
+            shape = (4, side // 2, side // 2)
+        damaged = f"{model} is a damaged model: its network {network.name}"
+        try:
+            logits = Session(network.graph)(*inputs)
+        except _GRAPH_FAULTS as error:
+            raise InputError(f"{damaged} does not run ({error}); train or import it again") from error
+        if logits.shape != shape or not np.isfinite(logits).all():
+            raise InputError(f"{damaged} gives no map of probabilities; train or import it again")
+    return networks
+
+
 def compartment_of(marker: Marker, lut: Lut) -> str:
     return marker.compartment or lut.compartment(marker.name)
 
@@ -67,17 +103,21 @@ def network_channels(
         area: NetworkView(sample.image, sample.mask, samples, census.median_area, area)
         for area in {network.cell_area for network in networks if network and network.cell_area}
     }
+    unmasked = UnmaskedView(sample.image, sample.mask, samples)
     sessions = [session(network.graph) if network else None for network in networks]
 
     def ready(index: int) -> MappedChannel:
         marker, network, running = sample.markers[index], networks[index], sessions[index]
         if network is None or running is None or not samples:
             return MappedChannel(marker.channel, None, "mean")
-        view = views[network.cell_area or 0]
+        if network.reach:
+            as_cspot = CspotMap(running, sample.image, marker.channel, *network.reach)
+            return MappedChannel(marker.channel, as_cspot, network.statistic)
+        view = views[network.cell_area] if network.cell_area else unmasked
         probabilities = NetworkMap(running, view, marker.channel, compartment_of(marker, lut))
         return MappedChannel(marker.channel, probabilities, network.statistic)
 
-    unknown = [m.name for m, n in zip(sample.markers, networks, strict=True) if n and not m.compartment]
+    unknown = [m.name for m, n in zip(sample.markers, networks, strict=True) if n and n.cell_area and not m.compartment]
     if unknown := [with_near_matches(name, lut.near(name)) for name in unknown if lut.protein(name) is None]:
         log.warning(
             "Not in the ontology, so judged without knowing where in a cell they belong: %s. "

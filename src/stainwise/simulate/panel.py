@@ -26,7 +26,7 @@ CELL_TYPES = (
     CellType("Regulatory T cell", ("CD45", "CD3", "CD4", "FOXP3"), (0.07, 0, 0.01, 0.01)),
     CellType("Macrophage", ("CD45", "CD68"), (0.05, 0.03, 0.1, 0.03)),
     CellType("Dendritic cell", ("CD45", "CD11c"), (0.06, 0, 0.02, 0.02)),
-    CellType("Myofibroblast", ("SMA",), (0, 0, 0.66, 0)),
+    CellType("Smooth muscle cell", ("SMA",), (0, 0, 0.66, 0)),
     CellType("Endothelial cell", ("CD31",), (0, 0, 0.1, 0)),
 )
 DIVIDING = (0.05, 0.2, 0.02, 0.25)  # share of Ki67 cells in each of AREAS
@@ -35,7 +35,7 @@ DIVIDING = (0.05, 0.2, 0.02, 0.25)  # share of Ki67 cells in each of AREAS
 RULES = (
     ("all", "Epithelial cell", "ECAD"),
     ("all", "Immune cell", "CD45"),
-    ("all", "Myofibroblast", "SMA"),
+    ("all", "Smooth muscle cell", "SMA"),
     ("all", "Endothelial cell", "CD31"),
     ("Immune cell", "T cell", "CD3"),
     ("Immune cell", "B cell", "CD20"),
@@ -65,23 +65,16 @@ PATTERNS = {
     "CD31": replace(_SURFACE, cytoplasm=0.5),
 }
 
-MILD = (Background(diffuse=0.15), Optics())
 # In places the background is brighter than positive cells are elsewhere.
-HARD = (
-    Background(
-        diffuse=0.35,
-        unevenness=0.7,
-        sticky=0.08,
-        nuclear=0.06,
-        off_target=0.25,
-        debris=0.3,
-        aggregates=0.008,
-        streaks=0.8,
-        folds=0.6,
-        edge=0.6,
+_UNEVEN = Background(diffuse=0.35, unevenness=0.7, aggregates=0.008)
+CONDITIONS = {
+    "mild": (Background(diffuse=0.15), Optics()),
+    "uneven": (_UNEVEN, Optics(shading=0.2)),
+    "hard": (
+        replace(_UNEVEN, sticky=0.08, nuclear=0.06, off_target=0.25, debris=0.3, streaks=0.8, folds=0.6, edge=0.6),
+        Optics(defocus=0.1, shading=0.25),
     ),
-    Optics(defocus=0.1, shading=0.25),
-)
+}
 
 
 def assign_types(rng: np.random.Generator, layout: Layout, patch: float) -> tuple[np.ndarray, np.ndarray]:

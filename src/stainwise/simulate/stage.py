@@ -26,7 +26,7 @@ def write_slide(
     *,
     shape: tuple[int, int] = (1024, 1024),
     markers: int | None = None,
-    hard: bool = False,
+    condition: str = "mild",
     dense: bool = False,
     diameter: float = 14.0,
     nuclear_mask: bool = False,
@@ -42,7 +42,7 @@ def write_slide(
     layout = lay_out(rng, shape, plan)
     microtome = Microtome(rng, layout, Segmenter(cytoplasm=0) if nuclear_mask else Segmenter())
     area, types = panel.assign_types(rng, layout, plan.patch)
-    background, optics = panel.HARD if hard else panel.MILD
+    background, optics = panel.CONDITIONS[condition]
     calls, stains = {}, []
     for name in names:
         calls[name] = panel.true_calls(rng, name, area, types)
