@@ -17,7 +17,7 @@ def test_as_people_type_it(tmp_path):
         "Colours": ["Red", " Grey"],
         "magnification": "60x",
         "Age": "P07",
-        "image": 3,
+        "specimen": 3,
     }
     metadata = read(tmp_path, typed)
     assert metadata == Metadata(("CCSP", "TTF-1"), ("red", "white"), age="P07", magnification=60)

@@ -114,6 +114,19 @@ def test_named_channels_in_any_order_and_spelling(find, tmp_path, dtype):
         find(tmp_path / "a.ome.tif", {"probes": ("HOPX",), "colors": ()})
 
 
+def test_unnamed_channels_are_not_taken_for_rgb(find, fields, truth, tmp_path):
+    rgb = cv2.imread(str(fields / "field_1.png"))[..., ::-1].astype(np.uint16) * 16
+    tifffile.imwrite(tmp_path / "rgb.tif", rgb, photometric="rgb")
+    assert f1(find(tmp_path / "rgb.tif"), truth) > 0.9
+    planes, truth = structure_field(5, 512)
+    tifffile.imwrite(tmp_path / "pages.tif", planes[:3].astype(np.uint16), photometric="minisblack")
+    with pytest.raises(InputError, match="name them with --markers"):
+        find(tmp_path / "pages.tif")
+    (tmp_path / "markers.csv").write_text("marker_name\nDAPI\nSOX9\nSFTPC\n")
+    found = find(tmp_path / "pages.tif", {"probes": (), "colors": ()}, markers=tmp_path / "markers.csv")
+    assert f1(found, [region for region in truth if region.label in (BUD, TUBULE)]) > 0.85
+
+
 def test_probes_may_change_colour(find, fields, truth, tmp_path):
     write_png(tmp_path / "swapped.png", cv2.imread(str(fields / "field_1.png"))[..., [1, 2, 0]])
     assert f1(find(tmp_path / "swapped.png", {"colors": ("red", "green", "white")}), truth) == f1(find(), truth)

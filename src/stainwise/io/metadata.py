@@ -3,13 +3,13 @@
 import json
 import re
 from dataclasses import asdict, dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from stainwise.errors import InputError
 from stainwise.io.atomic import atomic_path
 from stainwise.io.text import header_key, read_json
-from stainwise.names import near_matches
 
 COLORS = ("green", "red", "white", "yellow", "cyan", "magenta", "blue")
 _COLOR_ALIASES = {"gray": "white", "grey": "white", "violet": "magenta", "purple": "magenta"}
@@ -71,9 +71,9 @@ def _known_fields(content: dict[str, Any], path: Path) -> dict[str, Any]:
         fields[name] = value
     # Other keys are the user's own, but a misspelt one would silently drop the age or the scale.
     for key in content:
-        for name in near_matches(key, set(known.values()) - set(fields)):
-            if header_key(key) not in known and len(name) > 5 and abs(len(key) - len(name)) < 2 and key[0] == name[0]:
-                raise InputError(f'{path} has the unknown key "{key}"; did you mean "{name}"?')
+        close = get_close_matches(key.casefold(), set(known.values()) - set(fields), 1, cutoff=0.85)
+        if close and header_key(key) not in known:
+            raise InputError(f'{path} has the unknown key "{key}"; did you mean "{close[0]}"?')
     return fields
 
 

@@ -5,6 +5,7 @@ Coordinates are full-resolution pixels, x then y, with (0, 0) at the top left co
 
 import colorsys
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
@@ -127,7 +128,7 @@ def _from_feature(feature: Any, where: str) -> Region:
 
 
 def _label(name: Any) -> str:
-    return " ".join(str(name).split()) or UNCLASSIFIED
+    return " ".join(re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", str(name)).split()) or UNCLASSIFIED
 
 
 def _shape(polygons: Any, where: str) -> shapely.Geometry:
@@ -160,7 +161,7 @@ def label_colors(regions: Iterable[Region]) -> dict[str, tuple[int, ...]]:
     labels = sorted({region.label for region in regions})
     hues = ((0.15 + 0.382 * number) % 1 for number in range(len(labels)))
     return {
-        label: tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.7, 1))
+        label: tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.55, 1))
         for label, hue in zip(labels, hues, strict=True)
     }
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from stainwise.errors import InputError
+from stainwise.io.image import open_stack
 from stainwise.io.lut import Lut
 from stainwise.io.markers import resolve_markers
 from stainwise.io.metadata import COLORS, Metadata
@@ -99,7 +100,8 @@ def _is_composite(image: Raster) -> bool:
         return [(name or "").lower() for name in image.names] in _RGB_NAMES
     if len(image.names) == 4 and image.dtype == np.uint8:  # RGB with an opaque alpha channel
         return bool((image.read(3, Window(0, 0, 256, 256).clipped(Window.of(image.shape))) == 255).all())
-    return len(image.names) == 3
+    # Three pages of deep pixels are a microscope's channels, in an order that cannot be guessed.
+    return len(image.names) == 3 and (image.dtype == np.uint8 or open_stack(Path(image.source)).layers[0].samples == 3)
 
 
 def _composite_panel(image: Raster, metadata: Metadata, source: Path, lut: Lut) -> Panel:

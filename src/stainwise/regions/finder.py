@@ -16,14 +16,14 @@ from stainwise.regions.features import ColorFeatures
 from stainwise.regions.field import DEFAULT_CELL_RADIUS
 from stainwise.regions.maps import predict_maps
 from stainwise.regions.patches import Patch, largest_part, outline, pieces
-from stainwise.regions.proposals import learned_candidates, misfit, votes
+from stainwise.regions.proposals import learned_candidates, opinion
 from stainwise.regions.stages import stage_candidates
 from stainwise.regions.trees import Trees
 
 SOURCES = ("learned", "color", "saturation")
 MIN_PROBABILITY = 0.4
 _MISFIT = 0.35  # an outline this far from the network's depth keeps 1/e of its probability
-_HOPELESS = 0.05
+_HOPELESS = 0.2  # a candidate that the network alone puts below this is not worth measuring
 _MAX_OVERLAP = 0.3
 _GAP = 1.5  # pixels between neighbours, so that no way of drawing them makes them share a pixel
 _MIN_RADIUS = 2.0
@@ -64,8 +64,7 @@ class Survey:
         """The network's votes and misfit, the colour features, the staining, and the agreement with each label."""
         staining = self._stains(patch)
         evidence = [agreement(staining, roles) for roles in self.model.roles]
-        network = [*votes(patch, self.maps), misfit(patch, self.maps)]
-        return np.concatenate([network, self._colors(patch), *staining, evidence])
+        return np.concatenate([opinion(patch, self.maps), self._colors(patch), *staining, evidence])
 
 
 def blend(network: np.ndarray, trees: np.ndarray, error: float) -> np.ndarray:
@@ -77,10 +76,11 @@ def blend(network: np.ndarray, trees: np.ndarray, error: float) -> np.ndarray:
 def weigh(survey: Survey) -> Iterator[Candidate]:
     trees, labels = Trees(survey.model.trees), len(survey.model.labels)
     for source, patch in track(list(survey.proposals()), "Naming"):
-        if votes(patch, survey.maps)[0] > 1 - _HOPELESS:
+        said = opinion(patch, survey.maps)
+        if blend(said[:-1], said[:-1], said[-1])[1:].max() < _HOPELESS:
             continue
         features = survey.features(patch)
-        probabilities = blend(features[: labels + 1], trees(features), features[labels + 1])
+        probabilities = blend(said[:-1], trees(features), said[-1])
         yield Candidate(source, patch, probabilities, features[-labels:])
 
 

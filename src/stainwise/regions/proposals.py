@@ -8,12 +8,13 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from stainwise.regions.maps import Maps, signed_depth
-from stainwise.regions.patches import Patch, pieces
+from stainwise.regions.patches import Patch, inner_distance, pieces
 from stainwise.windows import Window
 
 _EDGE = 0.0
 _MIN_PEAK = 0.2
 _MIN_LIFE = 0.05
+_SPUR = 0.4
 
 
 def _passes(basins: np.ndarray, depth: np.ndarray) -> list[tuple[float, int, int]]:
@@ -41,6 +42,13 @@ def _groups(peaks: np.ndarray, passes: list[tuple[float, int, int]]) -> Iterator
     yield from (members for members, born in last.values() if born - _EDGE >= _MIN_LIFE)
 
 
+def _without_spurs(mask: np.ndarray) -> np.ndarray:
+    """A basin takes in the low ridges that lead to it. They go, as does anything much thinner than its body."""
+    depth = inner_distance(np.pad(mask, 1))[1:-1, 1:-1]
+    reach = _SPUR * depth.max()
+    return mask & (inner_distance(depth <= reach) <= reach + 1)
+
+
 def learned_candidates(depth: np.ndarray, least: float, most: float) -> Iterator[Patch]:
     """Candidates with an area from `least` to `most` pixels. They may overlap."""
     count, islands, boxes, _ = cv2.connectedComponentsWithStats((depth > _EDGE).view(np.uint8), connectivity=4)
@@ -64,18 +72,17 @@ def learned_candidates(depth: np.ndarray, least: float, most: float) -> Iterator
             if least <= areas[members].sum() <= most:
                 own = spans[np.array(members) - 1]
                 box = Window(*own[:, :2].min(axis=0).tolist(), *own[:, 2:].max(axis=0).tolist())
-                mask = np.isin(basins[box.slices], members)
+                mask = _without_spurs(np.isin(basins[box.slices], members))
                 yield max(pieces(mask, top + box.top, left + box.left), key=lambda piece: piece.area)
 
 
-def misfit(patch: Patch, maps: Maps) -> float:
-    """How far the network's depth is from the one that this outline would have; a part or a clump is far."""
-    wide = patch.padded(1, maps.depth.shape)
-    return float(np.sqrt(np.mean((signed_depth(wide)[wide.mask] - wide.of(maps.depth)) ** 2)))
+def opinion(patch: Patch, maps: Maps) -> np.ndarray:
+    """What the network makes of an outline: the probability of each label, background first, and then the misfit.
 
-
-def votes(patch: Patch, maps: Maps) -> np.ndarray:
-    """The network's mean probability of each label, its say growing toward the heart of the region."""
+    Pixels count for more toward the region's heart. The misfit is how far the network's depth is from the one that
+    this outline would have; that of a part or a clump is large.
+    """
     wide = patch.padded(1, maps.depth.shape)
-    weights = signed_depth(wide)[wide.mask]
-    return wide.of(maps.classes) @ weights / (255 * weights.sum())
+    depth = signed_depth(wide)[wide.mask]
+    votes = wide.of(maps.classes) @ depth / (255 * depth.sum())
+    return np.append(votes, np.sqrt(np.mean((depth - wide.of(maps.depth)) ** 2)))
