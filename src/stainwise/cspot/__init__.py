@@ -1,0 +1,1 @@
+"""CSPOT's models, scores and results, in and out."""

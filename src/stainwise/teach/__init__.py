@@ -1,0 +1,1 @@
+"""Teaching the network a marker: thumbnails, their curation and training."""
