@@ -14,7 +14,7 @@ _EXTENSIONS = re.compile(r"(\.ome)?\.(tiff?|btf|tf[28]|qptiff|zarr|png|jpe?g|csv
 
 def fold_name(name: str) -> str:
     """`name` without case, spaces or punctuation. A closing sign is kept: CD4+ is not CD4-."""
-    return re.sub(r"[\W_]+", "", _plain(name)) + name[len(name.rstrip("+-")) :]
+    return re.sub(r"[\W_]+", "", sample_key(name)) + name[len(name.rstrip("+-")) :]
 
 
 def match_name(name: str, known: Iterable[str]) -> str | None:
@@ -43,10 +43,11 @@ def with_near_matches(name: str, known: Iterable[str]) -> str:
 
 def same_sample(one: str, other: str) -> bool:
     """Case does not count, but punctuation does: 1-12 and 11-2 are different samples."""
-    return _plain(one) == _plain(other)
+    return sample_key(one) == sample_key(other)
 
 
-def _plain(name: str) -> str:
+def sample_key(name: str) -> str:
+    """What two spellings of one sample's name have in common."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stainwise import __version__
-from stainwise.cli import cells, ontology, phenotype, regions, teach, truth
+from stainwise.cli import cells, ontology, phenotype, pipeline, regions, teach, truth
 from stainwise.errors import OUT_OF_MEMORY, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -18,6 +18,7 @@ app.add_typer(teach.app)
 app.add_typer(ontology.app)
 app.add_typer(regions.app)
 app.add_typer(truth.app)
+app.add_typer(pipeline.app)
 
 
 def _print_version(asked: bool) -> None:

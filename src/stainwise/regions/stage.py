@@ -124,18 +124,25 @@ def find_cells(
     return _write_cells(specimen, specimen.at_stage_scale(threads), structures, out, name, threads)
 
 
-def named_regions(
-    specimen: Specimen, model: RegionModel, terms: Mapping[str, str], least: float, threads: int | None
-) -> tuple[Field, list[Region]]:
+def probes_for_model(specimen: Specimen, model: RegionModel) -> list[str | None]:
+    """The specimen's name for each of the model's probes. A panel that the model cannot work on is refused."""
     lut, panel = specimen.lut, specimen.panel
-    known = {label: term for label, term in zip(model.labels, model.terms, strict=True) if term and lut.structure(term)}
-    structures = evidence.structures_of(model.labels, {**known, **terms}, lut)
     present = [same_probe(probe, panel.probes, lut) for probe in model.probes]
     if (model.probes and not any(present)) or (model.has_nuclei and not panel.has_nuclei):
         raise InputError(
             f"the model needs {'nuclei and ' * model.has_nuclei}{', '.join(model.probes)}, but {specimen.image.source} "
             f"shows {', '.join(['nuclei'] * panel.has_nuclei + list(panel.probes))}; train a model for this panel"
         )
+    return present
+
+
+def named_regions(
+    specimen: Specimen, model: RegionModel, terms: Mapping[str, str], least: float, threads: int | None
+) -> tuple[Field, list[Region]]:
+    lut, panel = specimen.lut, specimen.panel
+    known = {label: term for label, term in zip(model.labels, model.terms, strict=True) if term and lut.structure(term)}
+    structures = evidence.structures_of(model.labels, {**known, **terms}, lut)
+    present = probes_for_model(specimen, model)
     missing = [probe for probe, found in zip(model.probes, present, strict=True) if not found]
     allowed = evidence.reportable(model.labels, structures, panel.probes, missing, specimen.metadata, lut)
     scale = specimen.metadata.scale

@@ -1,0 +1,1 @@
+"""MCMICRO: reading a finished project, and running as its downstream module."""
