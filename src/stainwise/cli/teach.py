@@ -14,7 +14,6 @@ app = typer.Typer()
 
 Only = Annotated[list[str] | None, Option("--marker", help="Only this marker; may be repeated.")]
 ModelOut = Annotated[Path, Option("--out", help="The model's file, such as model.zip.")]
-_FOLDERS = "Folder from `thumbnails` or from CSPOT; may be repeated."
 
 
 class By(StrEnum):
@@ -61,9 +60,22 @@ def thumbnails(
 
 
 @app.command()
+def curate(
+    thumbnails: Annotated[list[Path], Option(help="Folder from `thumbnails`; may be repeated.")],
+    out: Annotated[Path, Option(help="The page's file.")] = Path("curate.html"),
+    marker: Only = None,
+    labels: Annotated[Path | None, Option(help="Earlier labels, to go on from.")] = None,
+) -> None:
+    """Write a page on which to label thumbnails and save labels.csv. It needs no server."""
+    from stainwise.teach.curate import write_page
+
+    write_page(thumbnails, out, only=marker or (), labels=labels)
+
+
+@app.command()
 def train(
     out: ModelOut,
-    thumbnails: Annotated[list[Path] | None, Option(help=_FOLDERS)] = None,
+    thumbnails: Annotated[list[Path] | None, Option(help="Ours or CSPOT's folder; may be repeated.")] = None,
     labels: Annotated[Path | None, Option(help="Train on these cells; default: as the folders are sorted.")] = None,
     image: Annotated[Path | None, Option(help="With --mask and --labels, in place of --thumbnails.")] = None,
     mask: Annotated[Path | None, Option(help="Cell mask of --image.")] = None,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stainwise.errors import InputError
 from stainwise.io.thumbnails import Cell, Thumbnail, find_thumbnails, read_thumbnail
-from stainwise.names import match_name, same_sample
+from stainwise.names import match_name, same_sample, with_near_matches
 from stainwise.progress import log
 
 
@@ -19,6 +19,14 @@ def list_thumbnails(folders: Sequence[Path]) -> dict[str, list[Path]]:
             "MARKER/TrueNeg, where `stainwise thumbnails` puts them"
         )
     return found
+
+
+def pick_names(only: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The markers that --marker names, or all."""
+    names = {name: match_name(name, known) for name in only}
+    if unknown := [with_near_matches(name, known) for name, found in names.items() if found is None]:
+        raise InputError(f"--marker names {', '.join(unknown)}, but the markers here are {', '.join(known) or 'none'}")
+    return [name for name in known if not only or name in names.values()]
 
 
 def read_marker(paths: Sequence[Path]) -> list[Thumbnail]:

@@ -15,13 +15,13 @@ from stainwise.io.lut import Lut
 from stainwise.io.markers import Marker
 from stainwise.io.table import CellTable, read_table
 from stainwise.io.thumbnails import Thumbnail, find_thumbnails, read_thumbnail, thumbnail_paths, write_thumbnail
-from stainwise.names import match_name, with_near_matches
 from stainwise.predict.census import Census, take_census
 from stainwise.predict.given_table import GivenTable
 from stainwise.progress import log, track
 from stainwise.sample import Sample
 from stainwise.teach.choose import Choice, choose_cells
 from stainwise.teach.cut import Cutter
+from stainwise.teach.gather import pick_names
 
 
 class _Pick(NamedTuple):
@@ -84,14 +84,6 @@ def labelled_thumbnails(sample: Sample, labels: Path, lut: Lut, threads: int | N
     return {m.name: list(cut(m, picks)) for m, picks in _labelled(sample.markers, overrides, census).items()}
 
 
-def pick_names(only: Sequence[str], known: Sequence[str]) -> list[str]:
-    """The markers that --marker names, or all."""
-    names = {name: match_name(name, known) for name in only}
-    if unknown := [with_near_matches(name, known) for name, found in names.items() if found is None]:
-        raise InputError(f"--marker names {', '.join(unknown)}, but the markers here are {', '.join(known) or 'none'}")
-    return [name for name in known if not only or name in names.values()]
-
-
 def _cutter(sample: Sample, census: Census, lut: Lut, size: int) -> Cutter:
     return Cutter(sample, census, lut, read_cell_model(BUILT_IN)[0].cell_area or 0, size)
 
@@ -119,11 +111,12 @@ def _scores(
 
 
 def _chosen(markers: Sequence[Marker], table: CellTable, census: Census, choice: Choice) -> dict[Marker, list[_Pick]]:
-    picks = {}
+    picks, in_census = {}, np.searchsorted(census.ids, table.ids)
+    whole = _is_whole(census)[in_census]
     for marker, means, scores in zip(markers, table.means.T, np.asarray(table.scores).T, strict=True):
-        usable = np.flatnonzero(np.isfinite(means) & np.isfinite(scores))
+        usable = np.flatnonzero((whole | (whole.sum() < choice.count)) & np.isfinite(means) & np.isfinite(scores))
         if len(usable):
-            rows = np.searchsorted(census.ids, table.ids[usable])
+            rows = in_census[usable]
             places = np.column_stack([census.x[rows], census.y[rows]])
             chosen = choose_cells(means[usable], scores[usable], places, choice)
             picks[marker] = sorted(
@@ -131,6 +124,14 @@ def _chosen(markers: Sequence[Marker], table: CellTable, census: Census, choice:
                 for index, positive in chosen.items()
             )
     return picks
+
+
+def _is_whole(census: Census) -> np.ndarray:
+    """Slivers and cells cut by the image's edge are the most doubtful of all, and nobody can label them."""
+    room = np.min([census.y, census.x, census.shape[0] - 1 - census.y, census.shape[1] - 1 - census.x], axis=0)
+    return (census.areas > 0.25 * census.median_area) & (
+        room > 0.7 * np.maximum(census.areas, census.median_area) ** 0.5
+    )
 
 
 def _write(cutter: Cutter, marker: Marker, pick: _Pick, paths: dict[str, Path]) -> None:

@@ -17,9 +17,9 @@ from stainwise.names import match_name
 from stainwise.progress import log
 from stainwise.sample import Sample
 from stainwise.teach.curves import held_out_figures, write_curves
-from stainwise.teach.gather import list_thumbnails, read_marker, relabel
+from stainwise.teach.gather import list_thumbnails, pick_names, read_marker, relabel
 from stainwise.teach.lesson import Lesson, TooFewError, prepare_lesson
-from stainwise.teach.thumbnails import labelled_thumbnails, pick_names
+from stainwise.teach.thumbnails import labelled_thumbnails
 
 if TYPE_CHECKING:
     from stainwise.teach.learn import Learnt
