@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from stainwise import __version__
-from stainwise.cli import cells, ontology, phenotype, pipeline, regions, teach, truth
+from stainwise.cli import cells, ontology, phenotype, pipeline, regions, results, teach, truth
 from stainwise.errors import OUT_OF_MEMORY, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(cells.app)
 app.add_typer(phenotype.app)
+app.add_typer(results.app)
 app.add_typer(teach.app)
 app.add_typer(ontology.app)
 app.add_typer(regions.app)

@@ -28,6 +28,8 @@ def run(
     model: options.Model = None,
     gates: options.Gates = None,
     labels: options.Labels = None,
+    regions: options.Regions = None,
+    distance_to: options.DistanceTo = None,
     lut: options.Lut = None,
     sample: options.Sample = None,
     mask_plane: options.MaskPlane = None,
@@ -35,13 +37,15 @@ def run(
     tile: options.Tile = None,
     threads: options.Threads = None,
 ) -> None:
-    """Call every marker and type every cell of one sample."""
+    """Call the markers, type the cells, find their regions and write the report, for one sample."""
     from stainwise.run import Extras, run_sample
     from stainwise.sample import open_sample
 
-    extras = Extras(table=table, phenotypes=phenotypes, model=model, gates=gates, labels=labels, lut=lut)
+    extras = Extras(
+        table=table, phenotypes=phenotypes, model=model, gates=gates, labels=labels, lut=lut, regions=regions
+    )
     opened = open_sample(image, mask, markers, sample, mask_plane)
-    run_sample(opened, out, extras, keep_maps=maps, tile=tile, threads=threads)
+    run_sample(opened, out, extras, distance_to=distance_to or (), keep_maps=maps, tile=tile, threads=threads)
 
 
 @app.command()

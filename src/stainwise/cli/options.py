@@ -20,3 +20,7 @@ Gates = Annotated[Path | None, Option(help="Gates in log1p units, such as scimap
 Labels = Annotated[Path | None, Option(help="Labelled cells: they keep their label, and the rest are refitted.")]
 Tile = Annotated[int | None, Option(min=256, max=8192, help="Pixels a side worked on at once; results are the same.")]
 Phenotypes = Annotated[Path | None, Option(help="Workflow CSV, as for scimap; default: rules from the ontology.")]
+Regions = Annotated[Path | None, Option(help="Outlines from `regions find` or QuPath; default: areas of cell types.")]
+DistanceTo = Annotated[
+    list[str] | None, Option(metavar="REGION", help="Add every cell's signed distance to this region; repeatable.")
+]

@@ -33,6 +33,7 @@ _MEASUREMENT = re.compile(
 _ANNOTATION = re.compile(
     r"(image|sample|slide|patient|roi|fov|core|region|batch|cell|object)(id|name|number|label)?|id|label|index|set"
     r"|unnamed:\d+|phenotype|celltype|cluster|leiden|louvain|kmeans"
+    r"|region(term|distance)|distanceto.+|unexpectedinregion"
 )
 _MASK_SUFFIX = re.compile(r"_(cell|nuclei|nucleus|cyto)(Ring)?Mask$", re.IGNORECASE)
 

@@ -1,0 +1,1 @@
+"""Cells in their anatomy: areas found from cell types, and the join of cells to regions."""

@@ -1,0 +1,69 @@
+"""Which outline holds each point, and how far away its border is."""
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+_STEP = 4.0  # pixels between the border points that are searched
+_MOST_BORDER_POINTS = 4_000_000
+
+
+def containing(points: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """For each point, the index of the smallest shape that holds it or has it on its border; -1 for none."""
+    order = np.argsort(points[:, 0])
+    x, y = points[order, 0], points[order, 1]
+    found = np.full(len(points), -1, np.int32)
+    bounds = shapely.bounds(shapes).reshape(-1, 4)
+    starts, stops = np.searchsorted(x, bounds[:, 0]), np.searchsorted(x, bounds[:, 2], "right")
+    for number in np.argsort(shapely.area(shapes), kind="stable"):
+        strip = y[starts[number] : stops[number]]
+        near = np.flatnonzero((strip >= bounds[number, 1]) & (strip <= bounds[number, 3])) + starts[number]
+        near = near[found[near] < 0]
+        found[near[shapely.intersects_xy(shapes[number], x[near], y[near])]] = number
+    holder = np.empty_like(found)
+    holder[order] = found
+    return holder
+
+
+def signed_distances(points: np.ndarray, shapes: np.ndarray, holder: np.ndarray) -> np.ndarray:
+    """Negative inside, to the border of the point's own shape; positive outside, to the nearest shape."""
+    distances = np.full(len(points), np.nan)
+    if not len(shapes) or not len(points):
+        return distances
+    starts, ends, owners = _pieces(shapes)
+    middles, inside = (starts + ends) / 2, holder >= 0
+    # Each shape is lifted to a level of its own, so that one search never leaves the shape that it starts in.
+    gap = 2 * float(np.ptp(middles, axis=0).sum()) + 4 * _STEP
+    if inside.any():
+        lifted = np.column_stack([points[inside], gap * holder[inside]])
+        pieces = _nearest(np.column_stack([middles, gap * owners]), lifted)
+        distances[inside] = -_to_pieces(points[inside], starts, ends, pieces)
+    if not inside.all():
+        distances[~inside] = _to_pieces(points[~inside], starts, ends, _nearest(middles, points[~inside]))
+    return distances
+
+
+def _pieces(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The borders as short straight pieces: their starts, their ends and their shapes."""
+    parts, shape_of_part = shapely.get_parts(shapes, return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    sides = np.flatnonzero(ring[:-1] == ring[1:])
+    spans = corners[sides + 1] - corners[sides]
+    lengths = np.hypot(*spans.T)
+    counts = np.ceil(lengths / max(_STEP, lengths.sum() / _MOST_BORDER_POINTS)).astype(np.int64)
+    steps = np.repeat(spans / np.maximum(counts, 1)[:, None], counts, axis=0)
+    places = np.arange(len(steps)) - np.repeat(np.cumsum(counts) - counts, counts)
+    starts = np.repeat(corners[sides], counts, axis=0) + places[:, None] * steps
+    return starts, starts + steps, np.repeat(shape_of_part[part_of_ring[ring[sides]]], counts)
+
+
+def _nearest(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    return KDTree(known, leafsize=32, balanced_tree=False).query(asked)[1]
+
+
+def _to_pieces(points: np.ndarray, starts: np.ndarray, ends: np.ndarray, pieces: np.ndarray) -> np.ndarray:
+    start = starts.take(pieces, axis=0)
+    (x, y), (span_x, span_y) = (points - start).T, (ends.take(pieces, axis=0) - start).T
+    along = np.clip((x * span_x + y * span_y) / (span_x**2 + span_y**2 + 1e-12), 0, 1)
+    return np.sqrt((x - along * span_x) ** 2 + (y - along * span_y) ** 2)

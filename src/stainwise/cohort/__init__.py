@@ -1,0 +1,1 @@
+"""Many samples as one data set."""

@@ -1,0 +1,1 @@
+"""Cells out to QuPath, and corrected classes back."""

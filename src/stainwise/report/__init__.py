@@ -1,0 +1,1 @@
+"""The self-contained pages that show a sample or a cohort."""
