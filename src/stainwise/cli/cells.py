@@ -95,6 +95,7 @@ def call(
     table: Annotated[Path, Option(help="ID_scores.csv from `score`, or a table of mean intensities alone.")],
     out: options.OutDir,
     markers: Annotated[Path | None, Option(help="Marker sheet naming the columns to call; default: all.")] = None,
+    scores: Annotated[Path | None, Option(help="CSPOT's score CSV, joined to the table on CellID.")] = None,
     gates: options.Gates = None,
     labels: options.Labels = None,
     lut: options.Lut = None,
@@ -104,4 +105,6 @@ def call(
     """Decide which cells are positive for each marker."""
     from stainwise.call.stage import call_table
 
-    call_table(table, out, sample=sample, markers=markers, gates=gates, labels=labels, lut=lut, threads=threads)
+    call_table(
+        table, out, sample=sample, markers=markers, scores=scores, gates=gates, labels=labels, lut=lut, threads=threads
+    )
