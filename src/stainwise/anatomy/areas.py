@@ -16,7 +16,8 @@ from scipy.spatial import KDTree
 from stainwise.io.lut import CellType, Lut, Structure
 from stainwise.io.polygons import Region
 
-MIN_CELLS = 8
+MIN_CELLS = 20
+MIN_WALLED_CELLS = 6  # a vessel in cross-section is a few cells
 
 # How well a cell type fits an area, and how well it fits tissue that is none of the areas. With these, an area needs
 # about a quarter of its cells to be its parts.
@@ -83,13 +84,14 @@ def find_areas(points: np.ndarray, codes: np.ndarray, types: Sequence[CellType |
     """`points` are x and y in the frame of the outlines; `codes` gives each cell's place in `types`."""
     seen = [cell for cell, count in zip(types, np.bincount(codes, minlength=len(types)), strict=True) if count]
     areas = [area for area in lut.structures.values() if area.is_area and any(is_part(cell, area) for cell in seen)]
-    if not areas or len(points) < MIN_CELLS:
+    if not areas or len(points) < MIN_WALLED_CELLS:
         return []
     grid = _Grid(points)
     fits = np.log([_fits(cell, areas, lut) for cell in types], dtype=np.float32).T
     support = _support(grid, fits.take(codes, axis=1))
     density = grid.spread(np.ones((1, len(points)), np.float32), _TISSUE_REACH)[0]
-    winner, margin = _winners(support, grid, density)
+    least = [MIN_WALLED_CELLS if area.surrounding_cell_types else MIN_CELLS for area in areas]
+    winner, margin = _winners(support, grid, density, least)
     regions = [
         Region(area.label, shape)
         for number, area in enumerate(areas)
@@ -126,7 +128,9 @@ def _normalised(logs: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=0)
 
 
-def _winners(support: np.ndarray, grid: _Grid, density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _winners(
+    support: np.ndarray, grid: _Grid, density: np.ndarray, least: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
     """Each grid point's area (the last is none) and its lead over the next. Specks go to what is around them."""
     bare = density < _LEAST_DENSITY
     cells = np.bincount(grid.nearest, minlength=bare.size)
@@ -134,7 +138,7 @@ def _winners(support: np.ndarray, grid: _Grid, density: np.ndarray) -> tuple[np.
         winner = np.where(bare, len(support) - 1, support.argmax(axis=0))
         for number, plane in enumerate(support[:-1]):
             _, pieces = cv2.connectedComponents((winner == number).view(np.uint8), connectivity=4)
-            specks = np.bincount(pieces.ravel(), cells) < MIN_CELLS
+            specks = np.bincount(pieces.ravel(), cells) < least[number]
             specks[0] = False
             plane[specks[pieces]] = -1
             if attempt == 2:

@@ -149,5 +149,5 @@ def _evidence(
     for number, structure in enumerate(structures):
         own, named = parts[structure.label] if structure else (totals, "")
         total = totals[number]
-        evidence.append(f"{own[number] / total:.0%} of {total:,} cells are {named}" if named and total else "")
+        evidence.append(f"{named}: {own[number] / total:.0%} of {total:,} cells" if named and total else "")
     return evidence

@@ -60,7 +60,7 @@ def check_against_image(regions: Sequence[Region], shape: tuple[int, int], path:
         )
 
 
-def check_against_cells(regions: Sequence[Region], cells: AnnData, path: Path | None) -> None:
+def check_against_cells(regions: Sequence[Region], cells: AnnData, path: Path | str | None) -> None:
     if cells.n_obs and regions and not np.isfinite(cell_points(cells)).all(axis=1).any():
         raise InputError(
             f"the cells have no X_centroid and Y_centroid, so cannot be placed in {path}; "
@@ -93,12 +93,3 @@ def write_anatomy(cells: AnnData, out: Path, given: Path | None) -> None:
     if target.is_file() and not target.is_symlink() and not has_origin(target, anatomy.ORIGIN):
         set_aside([target, *(out / f"{name}{ending}" for ending in _FOUND_REGION_FILES)], [given])
     anatomy.write_regions(cells, target)
-
-
-def read_current(path: Path) -> AnnData:
-    """A sample's results, less an anatomy that no longer fits its cell types."""
-    cells = read_results(path)
-    if anatomy.is_outdated(cells):
-        log.warning("%s has new cell types since its regions were joined, so they are left out; run join again", path)
-        anatomy.forget_anatomy(cells)
-    return cells

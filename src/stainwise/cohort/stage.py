@@ -6,11 +6,10 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from stainwise.anatomy.stage import read_current
 from stainwise.cohort.outliers import Outlier, find_outliers
 from stainwise.cohort.summary import Summary, Tables, cohort_names, summarise, tabulate
 from stainwise.errors import InputError
-from stainwise.io.anatomy import forget_anatomy, is_outdated
+from stainwise.io.anatomy import forget_anatomy, is_outdated, read_current
 from stainwise.io.atomic import atomic_paths, refuse_overwriting
 from stainwise.io.csv_out import write_csv
 from stainwise.io.earlier import is_among

@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from stainwise.anatomy.stage import read_current
 from stainwise.errors import InputError
 from stainwise.handoff.corrections import corrected_labels
 from stainwise.handoff.outlines import ORIGIN, outlines_path, write_outlines
+from stainwise.io.anatomy import read_current
 from stainwise.io.atomic import refuse_overwriting
 from stainwise.io.columns import CELL_ID
 from stainwise.io.earlier import set_aside

@@ -11,7 +11,9 @@ from anndata import AnnData
 from stainwise.io.atomic import atomic_path
 from stainwise.io.csv_out import write_csv
 from stainwise.io.qupath import Properties, write_objects
+from stainwise.io.results import read_results
 from stainwise.palette import Color, colors_of
+from stainwise.progress import log
 
 ORIGIN = "join"
 FOUND, GIVEN = "cell types", "outlines"
@@ -64,6 +66,15 @@ def forget_anatomy(cells: AnnData) -> None:
         cells.obs = cells.obs.drop(columns=[n for n in cells.obs if n in COLUMNS or n.startswith(DISTANCE_TO)])
 
 
+def read_current(path: Path) -> AnnData:
+    """A sample's results, less an anatomy that no longer fits its cell types."""
+    cells = read_results(path)
+    if is_outdated(cells):
+        log.warning("%s has new cell types since its regions were joined, so they are left out; run join again", path)
+        forget_anatomy(cells)
+    return cells
+
+
 def _checksum(cells: AnnData) -> int:
     if "phenotype" not in cells.obs:
         return cells.n_obs
@@ -77,8 +88,8 @@ def region_colors(structures: pd.DataFrame) -> dict[str, Color]:
     return colors_of(sorted(set(structures["region"])))
 
 
-def write_structures(cells: AnnData, path: Path) -> None:
-    """The stored table, with a count and a share for each cell type."""
+def composition_table(cells: AnnData) -> pd.DataFrame:
+    """The stored table, with a count, a share and a density for each cell type."""
     table = stored_structures(cells)
     columns = {name: values.array for name, values in table.items()}
     if "phenotype" in cells.obs and len(table):
@@ -88,8 +99,12 @@ def write_structures(cells: AnnData, path: Path) -> None:
         densities = (1e6 * counts / table["Area"].to_numpy()[:, None]).round(1)
         for what, values in {"cells": counts, "share": shares, "per_megapixel": densities}.items():
             columns |= {f"{what}: {name}": column for name, column in zip(types.categories, values.T, strict=True)}
+    return pd.DataFrame(columns)
+
+
+def write_structures(cells: AnnData, path: Path) -> None:
     with atomic_path(path) as partial:
-        write_csv(partial, pd.DataFrame(columns))
+        write_csv(partial, composition_table(cells))
 
 
 def count_types(groups: np.ndarray, count: int, types: pd.Categorical) -> np.ndarray:

@@ -57,10 +57,10 @@ def marker_findings(var: pd.DataFrame) -> Iterator[Finding]:
             "No cell is positive. If you expect one here, look at its brightest cells: the stain may have failed.",
             items,
         )
-    if items := listed(is_doubtful(var), var["doubtful_fraction"].map(percent)):
+    if items := listed(is_doubtful(var), var["doubtful_fraction"].map(percent) + " borderline"):
         yield Finding(
             f"{counted(len(items), 'marker')} with doubtful calls",
-            "This share of the cells is borderline. Look at the examples; --labels or --gates corrects the calls.",
+            "Many cells could be called either way. Look at the examples; --labels or --gates corrects the calls.",
             items,
         )
     if items := listed(var["source"] == "table"):

@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 
 from stainwise.io.raster import Raster
-from stainwise.labels import cell_borders
 from stainwise.palette import NEGATIVE, POSITIVE
 from stainwise.report.histogram import brief
-from stainwise.report.page import picture
+from stainwise.report.pictures import picture
 from stainwise.windows import Window
 
 PER_ROW = 6
@@ -17,6 +16,7 @@ DOUBT = 0.3  # a cell is borderline when its probability is this near one half
 _TILE = 80
 _BLOCK = 512
 _SHARED_BLOCKS = 4
+_PEN = np.uint8(np.hypot(*np.mgrid[-2:3, -2:3]) <= 2)
 _NUCLEI = np.array([0.1, 0.18, 0.55], np.float32)
 
 
@@ -110,7 +110,8 @@ class Gallery:
         for place, row in enumerate(rows):
             own = (self._crop(self._mask, 0, row).astype(np.int64) == self._ids[row]).view(np.uint8) * np.uint8(255)
             # The line runs just outside the cell, where it hides none of a membrane stain's inner half.
-            outline = cell_borders(cv2.resize(own, (_TILE, _TILE)) < 128)
+            inside = (cv2.resize(own, (_TILE, _TILE)) >= 128).view(np.uint8)
+            outline = cv2.dilate(inside, _PEN) > inside
             tile = rgb[:, place * _TILE : (place + 1) * _TILE]
             tile[outline] = POSITIVE if positive[row] else NEGATIVE
             tile[:, -2:] = 255

@@ -40,7 +40,8 @@ def histogram(means: np.ndarray, positive: np.ndarray, gate: float) -> Histogram
     counts = np.bincount(places + bins * positive, minlength=2 * bins).reshape(2, bins)
     most = int(counts.max())
     negative, positive_path = (_steps(HEIGHT * np.sqrt(row / most)) for row in counts)
-    ticks = {float(f"{scale.intensity(level):.2g}") for level in np.linspace(low, high, 9)[1::2]}
+    digits = 1 if high - low > 2 else 2 if high - low > 0.3 else 3
+    ticks = {float(f"{scale.intensity(level):.{digits}g}") for level in np.linspace(low, high, 9)[1::2]}
     marked = {int(float(f"{most * share:.1g}")) for share in (0.06, 0.3, 0.7)} - {0}
     return Histogram(
         negative,

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from stainwise.anatomy.areas import cell_spacing
+from stainwise.labels import cell_borders
 from stainwise.palette import FAINT, Color
 
 _WHITE = (255, 255, 255)
@@ -31,6 +32,8 @@ class CellMap:
             distance, nearest = cv2.distanceTransformWithLabels(empty, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
             # OpenCV numbers the filled pixels from 1, row by row.
             self._shown = np.where(distance <= max(self._radius, 1), self._shown[self._shown >= 0][nearest - 1], -1)
+        if self._radius > 5:
+            self._shown[cell_borders(self._shown + 1)] = -1
 
     def draw(self, codes: np.ndarray, colors: Sequence[Color]) -> np.ndarray:
         """`codes` gives each cell's place in `colors`."""

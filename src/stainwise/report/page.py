@@ -1,25 +1,14 @@
-"""Filling a template, with pictures inside the page. Everything a template is given is escaped as text."""
+"""Filling a template. Everything a template is given is escaped as text."""
 
-import base64
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import jinja2
 import numpy as np
 
 from stainwise import __version__, palette
 from stainwise.io.atomic import atomic_path
-
-
-def picture(rgb: np.ndarray, *, photo: bool = False) -> str:
-    """A data URI: JPEG for a photo, with colour at full resolution so that outlines stay sharp; else PNG."""
-    jpeg = [cv2.IMWRITE_JPEG_QUALITY, 82, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-    png = [cv2.IMWRITE_PNG_COMPRESSION, 2]
-    kind = "jpeg" if photo else "png"
-    _, encoded = cv2.imencode(f".{kind}", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), jpeg if photo else png)
-    return f"data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 
 def percent(share: float) -> str:
@@ -47,7 +36,6 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("stainwise.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.filters |= {

@@ -13,7 +13,7 @@ from stainwise.io.raster import Raster
 from stainwise.palette import Color
 from stainwise.regions.colors import compose
 from stainwise.regions.field import Field, Panel
-from stainwise.report.page import picture
+from stainwise.report.pictures import picture
 
 SIDE = 1200
 LISTED = 20
@@ -82,7 +82,7 @@ def region_section(table: pd.DataFrame, shapes: np.ndarray, backdrop: Backdrop |
     backdrop, colors = backdrop or blank_backdrop(shapes), region_colors(table)
     table = table.reset_index(drop=True)
     has_cells, has_probability = "cells" in table, "probability" in table
-    drawn = overlay(backdrop, shapes, [colors[label] for label in table["region"]], 0.4 if has_cells else 0.15)
+    drawn = overlay(backdrop, shapes, [colors[label] for label in table["region"]], 0.28 if has_cells else 0.12)
     listed = table.nsmallest(LISTED, "probability") if has_probability else table.nlargest(LISTED, "Area")
     places = shapely.get_coordinates(shapely.point_on_surface(shapes[listed.index]))
     x, y = (100 * (places - backdrop.origin) * backdrop.zoom / drawn.shape[1::-1]).clip(2, 98).round(1).T

@@ -23,9 +23,10 @@ from stainwise.report import attention
 from stainwise.report.examples import Gallery
 from stainwise.report.histogram import brief, histogram
 from stainwise.report.maps import CellMap, cell_maps
-from stainwise.report.page import percent, picture, write_page
+from stainwise.report.page import percent, write_page
+from stainwise.report.pictures import picture
 from stainwise.report.regions import Backdrop, image_backdrop, region_section
-from stainwise.report.types import type_section
+from stainwise.report.types import type_section, type_wording
 
 _TYPE_MAP, _MARKER_MAP, _SMALL_MAP = 900, 320, 240
 
@@ -63,7 +64,8 @@ def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: 
         drawn = _marker_card(cells, column, rows[column], calls[column], medium, gallery, channels.get(name))
         return {"name": name, "anchor": attention.anchor(column), **rows[column], **drawn}
 
-    columns = np.flatnonzero(var["source"] != "name") if cells.n_obs else []
+    present_first = np.argsort(var["status"].to_numpy() != PRESENT, kind="stable")
+    columns = [column for column in present_first if cells.n_obs and rows[column]["source"] != "name"]
     markers = list(track(map_ordered(card, columns, threads), "Drawing the report", len(columns)))
     findings = attention.type_findings(cells.obs)
     if cells.n_obs:
@@ -132,9 +134,10 @@ def _regions(cells: AnnData, pixels: Pixels | None, lut: Lut, threads: int | Non
     section = region_section(table, anatomy.stored_shapes(cells), pixels and pixels.backdrop(lut, threads))
     labels, types = pd.Categorical(cells.obs["region"]), phenotypes(cells)
     counts = anatomy.count_types(labels.codes, len(labels.categories), types)
+    words = type_wording(cells, types)
     for kind in section["kinds"]:
         held = counts[labels.categories.get_loc(kind["label"])]
         commonest = [place for place in np.argsort(-held, kind="stable")[:4] if held[place]]
-        shares = (f"{types.categories[place]} {percent(held[place] / held.sum())}" for place in commonest)
+        shares = (f"{words[types.categories[place]]} {percent(held[place] / held.sum())}" for place in commonest)
         kind["make_up"] = ", ".join(shares) if "phenotype" in cells.obs else ""
     return section | {"outside": int((labels.codes < 0).sum())}

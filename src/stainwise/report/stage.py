@@ -9,7 +9,7 @@ import shapely
 from anndata import AnnData
 
 from stainwise.anatomy.join import cell_points, join_regions, structure_table
-from stainwise.anatomy.stage import check_against_cells, check_against_image, read_current, read_sample_regions
+from stainwise.anatomy.stage import check_against_cells, check_against_image, read_sample_regions
 from stainwise.errors import InputError
 from stainwise.handoff.outlines import refuse_other_mask
 from stainwise.io import anatomy
@@ -48,7 +48,7 @@ def report_files(
     if mask and not image:
         raise InputError(f"{mask} is of no use without its image; give --image too")
     table, raster = read_lut(lut), open_image(image) if image else None
-    results = read_current(cells) if cells else None
+    results = anatomy.read_current(cells) if cells else None
     if cells and results is not None:
         name = results.uns["stainwise"]["sample"] = sample_name(sample or results.uns["stainwise"]["sample"], cells)
     elif regions:

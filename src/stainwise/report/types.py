@@ -11,7 +11,7 @@ from stainwise.palette import OTHER, POSITIVE, type_colors
 from stainwise.phenotype.rules import UNKNOWN
 from stainwise.report.attention import anchor
 from stainwise.report.maps import CellMap
-from stainwise.report.page import picture
+from stainwise.report.pictures import picture
 
 _MOST_MAPS, _MOST_ROWS = 24, 100
 
@@ -22,19 +22,27 @@ def type_section(
     """`calls` is markers by cells."""
     colors, counts = type_colors(types), types.value_counts()
     seen = counts[counts > 0].sort_values(ascending=False, kind="stable")
+    words = type_wording(cells, types)
     section = {
         "count": len(seen.drop(UNKNOWN, errors="ignore")),
         "tree": _tree(cells, counts),
-        "legend": [(name, colors[name], count) for name, count in seen.items() if colors[name] != OTHER],
+        "legend": [(words[name], colors[name], count) for name, count in seen.items() if colors[name] != OTHER],
         "others": sum(count for name, count in seen.items() if colors[name] == OTHER),
         "map": large and picture(large.draw(types.codes, [colors[name] for name in types.categories])),
         "maps": [
-            (name, count, picture(small.highlight(np.asarray(types == name), POSITIVE)))
+            (words[name], count, picture(small.highlight(np.asarray(types == name), POSITIVE)))
             for name, count in seen.head(_MOST_MAPS).items()
             if small
         ],
     }
-    return section | _heat_map(cells.var, types, calls, counts[counts.index.isin(seen.index[:_MOST_ROWS])])
+    return section | _heat_map(cells.var, types, calls, counts[counts.index.isin(seen.index[:_MOST_ROWS])], words)
+
+
+def type_wording(cells: AnnData, types: pd.Categorical) -> dict[str, str]:
+    """Ten cells named "T cell" beside hundreds of CD4 T cells are those with no subtype, not all T cells."""
+    tree = cells.uns.get("phenotype_tree")
+    divided = set() if tree is None else set(tree.loc[tree["cells"] > 0, "parent"])
+    return {name: f"{name} (no subtype)" if name in divided else str(name) for name in types.categories}
 
 
 def _tree(cells: AnnData, counts: pd.Series) -> list[dict[str, Any]]:
@@ -54,7 +62,9 @@ def _tree(cells: AnnData, counts: pd.Series) -> list[dict[str, Any]]:
     return [*rows, unknown]
 
 
-def _heat_map(var: pd.DataFrame, types: pd.Categorical, calls: np.ndarray, counts: pd.Series) -> dict[str, Any]:
+def _heat_map(
+    var: pd.DataFrame, types: pd.Categorical, calls: np.ndarray, counts: pd.Series, words: dict[str, str]
+) -> dict[str, Any]:
     """Markers are in the order of the types that they mark most, so the pattern runs down the diagonal."""
     columns, codes = np.flatnonzero(var["status"] == PRESENT), types.codes.astype(np.intp)
     if not len(columns):
@@ -66,5 +76,5 @@ def _heat_map(var: pd.DataFrame, types: pd.Categorical, calls: np.ndarray, count
     order = np.lexsort((-weighed.max(axis=1), weighed.argmax(axis=1)))
     return {
         "heat_markers": [(var.index[column], anchor(column)) for column in columns[order]],
-        "heat_rows": list(zip(counts.index, counts, shares[order].T, strict=True)),
+        "heat_rows": list(zip(counts.index.map(words), counts, shares[order].T, strict=True)),
     }
