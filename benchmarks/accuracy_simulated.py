@@ -117,10 +117,11 @@ def random_channels(seed: list[int]) -> Iterator[tuple[bool, str]]:
     compartments, shares, planes = [], [0, 0, 0, *np.exp(rng.uniform(np.log(0.02), 0, 3)) * 0.95], []
     for share in shares:
         compartments.append(variety.compartment())
-        looks = (draw(compartments[-1], present=share > 0) for draw in (variety.pattern, variety.background))
-        pattern, background = looks
+        ions, pattern = variety.counts_ions(), variety.pattern(compartments[-1], present=share > 0)
+        background = variety.background(compartments[-1], present=share > 0, ions=ions)
+        detector = variety.detector(170, background.diffuse + background.sticky, ions=ions)
         stain = Stain(rng, layout, variety.positive(layout, share), pattern, background, variety.optics())
-        planes.append(detect(rng, stain.light(section), variety.detector(170, background.diffuse + background.sticky)))
+        planes.append(detect(rng, stain.light(section), detector))
     for share, calls in zip(shares, called(planes, section.mask, compartments), strict=True):
         yield share > 0, calls.verdict.status
 

@@ -1,5 +1,7 @@
 import numpy as np
 
+from stainwise.cellnet.corpus import simulated_examples
+from stainwise.cellnet.examples import crop_batches
 from stainwise.cellnet.keras_network import build_cell_network
 from stainwise.cellnet.rebuild import rebuild
 from stainwise.cellnet.view import HALO
@@ -21,10 +23,13 @@ def random_inputs(side):
 
 def test_the_built_in_graph_and_weights_are_one_network():
     (stored,) = read_cell_model(BUILT_IN)
-    network, inputs = build_cell_network(), random_inputs(48)
+    network = build_cell_network()
     load_weights(network, stored.weights)
-    expected = network([np.moveaxis(planes, 0, -1)[np.newaxis] for planes in inputs])[0]
-    np.testing.assert_allclose(np.moveaxis(Session(stored.graph)(*inputs), 0, -1), expected, atol=1e-2, rtol=1e-3)
+    examples = list(simulated_examples(7, 0, stored.cell_area))
+    batch, _ = next(crop_batches(np.random.default_rng(0), examples, size=80, batch=6))
+    session = Session(stored.graph)
+    found = [session(*(np.ascontiguousarray(np.moveaxis(part[i], -1, 0)) for part in batch)) for i in range(6)]
+    assert np.corrcoef(np.moveaxis(found, 1, -1).ravel(), np.ravel(network(batch)))[0, 1] > 0.99
 
 
 def test_the_network_looks_no_further_than_the_halo():

@@ -41,12 +41,12 @@ def simulated_examples(seed: int, tissue: int, working_area: float) -> Iterator[
     patch, plane, cells = Patch(labels), mask_plane(labels), labels.astype(np.uint16)
 
     for _ in range(STAINS_PER_TISSUE):
-        compartment, share = variety.compartment(), variety.share_positive()
+        compartment, share, ions = variety.compartment(), variety.share_positive(), variety.counts_ions()
         positive = variety.positive(layout, share)
         pattern = variety.pattern(compartment, present=share > 0)
-        background = variety.background(compartment, present=share > 0)
+        background = variety.background(compartment, present=share > 0, ions=ions)
         light = Stain(rng, layout, positive, pattern, background, variety.optics()).light(section)
-        detector = variety.detector(area, background.diffuse + background.sticky)
+        detector = variety.detector(area, background.diffuse + background.sticky, ions=ions)
         pixels = detect(rng, cv2.resize(light, (side, side), interpolation=cv2.INTER_AREA), detector)
         channel = grid.resample(pixels[source], shape)
         target = np.concatenate([[False], positive, positive])[labels]

@@ -1,5 +1,7 @@
 """Rebuilds the built-in network from simulated tissue: python -m stainwise.cellnet.rebuild OUT.zip"""
 
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +9,16 @@ import typer
 
 from stainwise import __version__
 from stainwise.cellnet.corpus import simulated_examples
-from stainwise.cellnet.examples import crop_batches
+from stainwise.cellnet.examples import Example, crop_batches
 from stainwise.cellnet.keras_network import build_cell_network, cell_loss
 from stainwise.io.cell_model import StoredNetwork, write_cell_model
 from stainwise.network.export import dump_weights, to_onnx
+from stainwise.network.quantise import quantise
 from stainwise.network.trainer import fit, start_tensorflow
 from stainwise.progress import track
 
 
-def rebuild(out: Path, tissues: int = 2500, steps: int = 60_000, cell_area: float = 80.0, seed: int = 0) -> None:
+def rebuild(out: Path, tissues: int = 2000, steps: int = 24_000, cell_area: float = 80.0, seed: int = 0) -> None:
     examples = [
         example
         for tissue in track(range(tissues), "Simulating")
@@ -33,9 +36,18 @@ def rebuild(out: Path, tissues: int = 2500, steps: int = 60_000, cell_area: floa
         "stainwise": __version__,
     }
     stored = StoredNetwork(
-        "built-in", to_onnx(network), dump_weights(network), cell_area=cell_area, provenance=provenance
+        "built-in",
+        quantised(to_onnx(network), examples, seed),
+        dump_weights(network),
+        cell_area=cell_area,
+        provenance=provenance,
     )
     write_cell_model(out, [stored])
+
+
+def quantised(graph: bytes, examples: Sequence[Example], seed: int) -> bytes:
+    batches = crop_batches(np.random.default_rng(seed), examples[:200], size=80, batch=1)
+    return quantise(graph, (inputs for inputs, _ in islice(batches, 200)))
 
 
 if __name__ == "__main__":

@@ -42,6 +42,9 @@ def _resize_by_scale(graph: onnx.GraphProto) -> None:
             needed.update(graph.node[index].input)
         else:
             del graph.node[index]
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in needed:
+            del graph.initializer[index]
 
 
 def dump_weights(network: keras.Model) -> bytes:

@@ -17,6 +17,8 @@ class Architecture:
     nucleus: float = 0.74  # width of its nucleus
     size_spread: float = 0.1
     large: float = 0.02
+    sheets: float = 0.0  # area where all cells are large
+    confluence: float = 1.0  # multiplies the cytoplasm's reach; at 3 no space is left between cells
     lopsided: float = 0.2  # log-sd of the cytoplasm's reach around a nucleus
     sparse: float = 0.25  # area of loose stroma, with few and spindle-shaped cells
     epithelium: float = 0.3  # area of cells with more cytoplasm
@@ -57,7 +59,8 @@ def lay_out(rng: np.random.Generator, shape: tuple[int, int], plan: Architecture
 
     size = rng.lognormal(0, plan.size_spread, len(y))
     size[epithelium] *= 1.15
-    large = rng.random(len(y)) < plan.large
+    sheet = Noise(rng, plan.patch * diameter).at(y, x) < ndtri(plan.sheets)
+    large = rng.random(len(y)) < np.where(sheet, 0.7, plan.large)
     size[large] *= rng.uniform(1.3, 2.6, large.sum())
     kept = (tissue.at(y, x) > level) & (rng.random(len(y)) < np.array([0.97, 0.72, 0.42])[zone])
     kept &= ~_crowded_out(y, x, np.where(large & kept, size * diameter * 0.62, 0))
@@ -66,7 +69,7 @@ def lay_out(rng: np.random.Generator, shape: tuple[int, int], plan: Architecture
     elongation = np.where(spindle, rng.uniform(1.6, 3.5, len(y)), 1 + rng.exponential(0.2, len(y)))
     angle = np.where(spindle, Noise(rng, 6 * diameter).at(y, x), rng.uniform(0, np.pi, len(y)))
     radius = size * diameter * plan.nucleus / 2 * np.where(spindle, 0.85, 1)
-    reach = diameter * size * np.where(epithelium, 0.42, 0.19) * rng.lognormal(0, 0.25, len(y))
+    reach = plan.confluence * diameter * size * np.where(epithelium, 0.42, 0.19) * rng.lognormal(0, 0.25, len(y))
     order = np.flatnonzero(kept)[np.argsort(y[kept])]
     columns = (y, x, radius, elongation, angle, np.minimum(reach, diameter), zone)
     y, x, radius, elongation, angle, reach, zone = (column[order] for column in columns)

@@ -50,3 +50,14 @@ def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
 def ramp(values: np.ndarray) -> np.ndarray:
     """A soft step from 0 to 1 between -1 and 1."""
     return np.clip(0.5 + 0.5 * values, 0, 1)
+
+
+def warp(planes: list[np.ndarray], shifts: list[np.ndarray]) -> list[np.ndarray]:
+    """Each pixel takes the value of the one that is so many rows and columns away."""
+    shape = planes[0].shape
+    rows, columns = (
+        np.clip(np.rint(axis + shift), 0, size - 1).astype(np.int32)
+        for axis, shift, size in zip(np.indices(shape, sparse=True), shifts, shape, strict=True)
+    )
+    source = rows * shape[1] + columns
+    return [plane.take(source) for plane in planes]

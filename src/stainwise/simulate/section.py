@@ -7,7 +7,7 @@ import numpy as np
 
 from stainwise.labels import cell_borders
 from stainwise.simulate.layout import Layout
-from stainwise.simulate.noise import Noise, ramp
+from stainwise.simulate.noise import Noise, ramp, warp
 from stainwise.windows import Window
 
 
@@ -104,9 +104,4 @@ def _nearest_nucleus(nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _warp(planes: list[np.ndarray], fields: list[Noise], amount: float, window: Window) -> list[np.ndarray]:
-    rows, columns = (
-        np.clip(np.rint(axis + amount * field.over(window)), 0, size - 1).astype(np.int32)
-        for axis, field, size in zip(np.indices(window.shape, sparse=True), fields, window.shape, strict=True)
-    )
-    source = rows * window.shape[1] + columns
-    return [plane.take(source) for plane in planes]
+    return warp(planes, [amount * field.over(window) for field in fields])

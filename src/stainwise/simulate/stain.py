@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stainwise.simulate.layout import Layout
-from stainwise.simulate.noise import Noise, blur, ramp
+from stainwise.simulate.noise import Noise, blur, ramp, warp
 from stainwise.simulate.section import Section
 from stainwise.windows import Window
 
@@ -24,6 +24,7 @@ class Pattern:
     caps: float = 0.0  # share of cells cut near a pole, whose membrane covers the whole outline
     spread: float = 0.3  # log-sd of brightness between cells
     patchiness: float = 0.3
+    ruffles: float = 0.0  # how far the stain wanders from the cell's smooth outline
     breaks: float = 0.0  # depth of the gaps in a membrane, 0 to 1
     polarity: float = 0.0  # how strongly the protein gathers on one side of the cell
     granules: float = 0.15
@@ -56,7 +57,8 @@ class Background:
 @dataclass(frozen=True)
 class Optics:
     blur: float = 0.06  # diameters
-    glow: float = 0.1  # share of the light that comes from out of focus
+    glow: float = 0.1  # share of the light that comes from out of focus; below 0 after deconvolution
+    contrast: float = 1.0  # exponent; deconvolution and tone curves move it from 1
     defocus: float = 0.0  # further blur in some areas
     shading: float = 0.1  # log-sd of all brightness across the image
     shift: tuple[int, int] = (0, 0)  # pixels by which the cycle is out of register
@@ -83,7 +85,8 @@ class Stain:
 
         brightness = np.maximum(rng.lognormal(0, pattern.spread, count), rng.uniform(0.35, 0.5, count))
         self._level = per_cell(np.where(positive, brightness, pattern.leak * rng.random(count) ** 2))
-        self._cap = per_cell(np.where(rng.random(count) < pattern.caps, rng.uniform(0.35, 1, count), 0))
+        small = layout.radius < 0.55 * layout.diameter  # a section through a large cell seldom holds its pole
+        self._cap = per_cell(np.where(small & (rng.random(count) < pattern.caps), rng.uniform(0.35, 1, count), 0))
         self._sticky = per_cell(background.sticky * rng.lognormal(0, 0.6 * background.haze_spread, count))
         # Small nuclei pack their DNA more densely.
         density = (layout.diameter * 0.37 / layout.radius) ** rng.uniform(0, 1.5)
@@ -111,6 +114,7 @@ class Stain:
         light = self._add_artefacts(light, section, noise)
         light = blur(light, max(optics.blur * diameter, 0.4))
         light += optics.glow * (blur(light, 0.4 * diameter) - light)
+        light = np.maximum(light, 0) ** np.float32(optics.contrast)
         if optics.defocus:
             light += ramp(2 * noise(8) - 1) * (blur(light, optics.defocus * diameter) - light)
         return np.roll(light * np.exp(optics.shading * noise(9)), optics.shift, (0, 1))
@@ -133,12 +137,14 @@ class Stain:
             y, x, down, across = (values[section.cells] for values in self._pole)
             rows, columns = np.ogrid[section.window.slices]
             protein *= 1 + np.tanh((rows - y) * down + (columns - x) * across).astype(np.float32)
+        if pattern.ruffles:
+            (protein,) = warp([protein], [pattern.ruffles * diameter * noise(0.14) for _ in range(2)])
         if pattern.processes:
             strands = np.exp(-((noise(0.4) / 0.22) ** 2)) * (1 - 0.8 * section.nuclei)
             protein += pattern.processes * strands * np.minimum(5 * blur(level, 0.6 * diameter), 1)
         if self._background.debris:
             pieces = ramp(3 * (noise(0.17, 1.6) - 2.9 + 1.1 * np.minimum(3 * blur(level, diameter), 1)))
-            protein += self._background.debris * pieces * (1 - 0.8 * section.nuclei) * section.tissue
+            protein += self._background.debris * pieces * np.where(section.depth > 1, 0.3, 1) * section.tissue
         return protein * grain
 
     def _haze(self, section: Section, noise: NoiseSource) -> np.ndarray:
@@ -152,7 +158,7 @@ class Stain:
             haze += background.off_target * ramp(3 * (noise(3) - 0.9)) * section.tissue
         if background.fibres:
             strands = np.exp(-((noise(0.5, 4) / 0.25) ** 2)) * ramp(noise(3))
-            haze += background.fibres * strands * section.tissue * np.where(section.depth > 1, 0.15, 1)
+            haze += background.fibres * strands * section.tissue * (1 - 0.6 * section.nuclei)
         unevenness = background.unevenness * (0.95 * noise(background.uneven_size) + 0.3 * noise(1.5))
         return haze * np.exp(unevenness + background.mottle * noise(0.12))
 

@@ -34,6 +34,8 @@ class Variety:
             nucleus=self._even(0.55, 0.86),
             size_spread=self._even(0.06, 0.2),
             large=self._log(0.015, 0.4, 0.85),
+            sheets=self._log(0.1, 0.6, 0.35),
+            confluence=self._log(1.2, 3.5, 0.5) or 1,
             lopsided=self._even(0.05, 0.55),
             sparse=self._log(0.05, 0.9, 0.6),
             epithelium=self._log(0.1, 0.95, 0.5),
@@ -44,7 +46,7 @@ class Variety:
     def segmenter(self) -> Segmenter:
         nuclear = self._chance(0.35)
         return Segmenter(
-            cytoplasm=0 if nuclear else self._even(0.4, 1.25),
+            cytoplasm=0 if nuclear else self._even(0.25, 1.2),
             margin=self._log(0.05, 0.25, 0.65) if nuclear else 0,
             slip=self._even(0.01, 0.09),
             missed=self._log(0.01, 0.3),
@@ -55,6 +57,9 @@ class Variety:
 
     def compartment(self) -> str:
         return str(self._rng.choice(["membrane", "cytoplasm", "nucleus"], p=[0.5, 0.22, 0.28]))
+
+    def counts_ions(self) -> bool:
+        return self._chance(0.25)
 
     def share_positive(self) -> float:
         if self._chance(0.17):
@@ -74,7 +79,7 @@ class Variety:
         return tendency > np.quantile(tendency, 1 - share) if share else np.zeros(len(layout), bool)
 
     def pattern(self, compartment: str, *, present: bool) -> Pattern:
-        leak = self._log(0.03, 0.25, 0.4) if present else 0
+        leak = self._log(0.05, 0.3, 0.5) if present else 0
         if compartment == "nucleus":
             return Pattern(
                 nucleus=1,
@@ -83,38 +88,52 @@ class Variety:
                 patchiness=self._even(0.05, 0.45),
                 granules=self._log(0.1, 0.9),
                 granule_size=self._log(0.05, 0.13),
+                ruffles=self._log(0.03, 0.08, 0.5),
                 polarity=self._log(0.3, 1.5, 0.2),
-                leak=leak * 0.7,
+                leak=leak,
+            )
+        if self._chance(0.22):  # in a thick section, or with a wide field, the stain covers the whole cell
+            return Pattern(
+                membrane=self._log(0.05, 0.5),
+                cytoplasm=0.85,
+                nucleus=self._even(0.4, 0.95),
+                caps=self._even(0, 0.3),
+                spread=self._even(0.15, 0.45),
+                patchiness=self._even(0.05, 0.35),
+                ruffles=self._log(0.03, 0.1, 0.5),
+                leak=leak,
             )
         membrane = self._chance(0.88 if compartment == "membrane" else 0.15)
         return Pattern(
             membrane=1 if membrane else self._log(0.1, 0.6, 0.3),
-            cytoplasm=self._log(0.05, 0.7, 0.6) if membrane else 1,
-            nucleus=self._log(0.03, 0.3, 0.4) if membrane else self._log(0.05, 0.8, 0.35),
+            cytoplasm=self._log(0.05, 0.7, 0.5) if membrane else 1,
+            nucleus=self._log(0.03, 0.3, 0.3) if membrane else self._log(0.05, 0.8, 0.35),
             thickness=self._log(0.03, 0.15),
-            caps=self._even(0, 0.5) if self._chance(0.7) else self._even(0.5, 1),
+            caps=self._even(0.5, 1) if self._chance(0.25) else self._log(0.08, 0.5, 0.6),
             spread=self._even(0.15, 0.55),
             patchiness=self._even(0.1, 0.75),
+            ruffles=self._log(0.03, 0.13, 0.65),
             breaks=self._log(0.4, 1, 0.4),
             polarity=self._log(0.4, 2.5, 0.3 if membrane else 0.55),
             granules=self._log(0.08, 0.5 if membrane else 0.9),
             granule_size=self._log(0.05, 0.1),
-            processes=self._log(0.2, 1, 0.2 if membrane else 0.4),
+            processes=self._log(0.2, 1, 0.12 if membrane else 0.35),
             leak=leak,
         )
 
-    def background(self, compartment: str, *, present: bool) -> Background:
+    def background(self, compartment: str, *, present: bool, ions: bool) -> Background:
+        """Mass imaging has no autofluorescence, so its background is lower and more even."""
         nuclear = compartment == "nucleus"
         return Background(
-            diffuse=self._log(0.01, 1),
-            unevenness=self._even(0.05, 0.35) if self._chance(0.6) else self._even(0.35, 0.85),
+            diffuse=self._log(0.01, 0.35 if ions else 1),
+            unevenness=self._even(0.05, 0.35) if ions or self._chance(0.55) else self._even(0.35, 0.85),
             uneven_size=self._log(2.5, 12),
             mottle=self._even(0.05, 0.3),
-            sticky=self._log(0.02, 0.6, 0.7),
-            nuclear=self._log(0.02, 0.3, 0.6) if nuclear else self._log(0.03, 0.7, 0.65),
+            sticky=self._log(0.02, 0.25 if ions else 0.6, 0.7),
+            nuclear=self._log(0.03, 0.35, 0.65) if nuclear else self._log(0.03, 0.7, 0.65),
             haze_spread=self._even(0.1, 0.35 if nuclear else 0.5),
-            off_target=self._log(0.1, 1, 0.12),
-            fibres=self._log(0.1, 1.5, 0.18),
+            off_target=self._log(0.1, 0.4 if ions else 1, 0.12),
+            fibres=self._log(0.1, 1.2, 0.12),
             debris=self._log(0.2, 1.2, 0.45 if present else 0.2),
             aggregates=self._log(0.002, 0.12, 0.65),
             aggregate_level=self._log(0.7, 15),
@@ -126,17 +145,18 @@ class Variety:
     def optics(self) -> Optics:
         shift = self._rng.integers(-1, 2, 2) * self._chance(0.35)
         return Optics(
-            blur=self._log(0.03, 0.11),
-            glow=self._even(0, 0.4),
+            blur=self._log(0.025, 0.11),
+            glow=self._even(-0.25, 0.4),
+            contrast=self._log(0.8, 1.5, 0.5) or 1,
             defocus=self._log(0.08, 0.2, 0.12),
             shading=self._log(0.04, 0.3) if self._chance(0.9) else self._even(0.3, 0.7),
             shift=(int(shift[0]), int(shift[1])),
         )
 
-    def detector(self, cell_area: float, haze: float) -> Detector:
+    def detector(self, cell_area: float, haze: float, *, ions: bool) -> Detector:
         """`haze` is the typical background, which sets where a user would put a threshold."""
-        if self._chance(0.25):  # ion counting: few counts per cell, and no camera
-            photons = self._log(25, 1200) * (1 + 3 * haze) / cell_area
+        if ions:  # few counts per cell, and no camera
+            photons = self._log(25, 2500) * (1 + 3 * haze) / cell_area
             return Detector(
                 photons=photons,
                 dark=self._log(0.01, 0.3),
