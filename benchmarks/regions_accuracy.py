@@ -116,7 +116,7 @@ def main() -> None:
     options = parser.parse_args()
     outlined, threads = outlined_images(options.data), ["--threads", options.threads]
     pairs, reachable, results = defaultdict(list), defaultdict(int), []
-    for number, (image, truth) in enumerate(outlined.items(), 1):
+    for number, image in enumerate(outlined, 1):
         model = options.work / f"fold_{number}.zip"
         if not model.exists():
             train_without(image, model, [*threads, "--seed", options.seed])
@@ -127,7 +127,10 @@ def main() -> None:
             f"{image.name}: F1 {evaluate_regions(results[-1], options.data / 'regions.json').overall.f1:.3f}",
             flush=True,
         )
-        for name, found in variants(image, outlined, read_region_model(model), reachable):
+    # After all the timings, since a child's peak memory starts from this process's own.
+    for number, (image, truth) in enumerate(outlined.items(), 1):
+        model = read_region_model(options.work / f"fold_{number}.zip")
+        for name, found in variants(image, outlined, model, reachable):
             sides = found, truth.regions
             unnamed = tuple([Region("any", region.shape) for region in side] for side in sides)
             pairs[name].append(unnamed if name.startswith("no model") else sides)

@@ -15,12 +15,13 @@ from stainwise.progress import track
 from stainwise.regions.bisection import bisect
 from stainwise.regions.correction import tissue_sample
 from stainwise.regions.field import Field, reduced
-from stainwise.regions.patches import Patch, disc, outline, rasterize
+from stainwise.regions.patches import Patch, disc, inner_distance, outline, rasterize
 from stainwise.windows import Window, tile_windows
 
 UNNAMED = "cell"
 _RADIUS = 8  # crops are reduced until a cell has about this radius in pixels
 _SMOOTH, _FRINGE = 0.16, 0.15  # cell radii
+_THINNEST = 0.6  # cell radii; along the outline, anything thinner is the sliver of a neighbour
 _LEAST, _MOST = 0.25, 2.0  # cell areas
 _FLOOR = 2 / 3  # of the gate: nothing dimmer is stain
 _POSITIVE = 45  # of 255, as a mean over the cell
@@ -32,6 +33,7 @@ _TILE, _HALO = 48, 4  # cell radii
 def cell_patches(signals: Sequence[tuple[np.ndarray, float]], inside: np.ndarray, radius: float) -> Iterator[Patch]:
     """The cells on each 8-bit plane in turn, given with its gate; each sees only what the earlier ones have left."""
     free, cell = inside.copy(), np.pi * radius**2
+    rim = inner_distance(inside) <= 1
     for plane, gate in signals:
         if not free.any():
             return
@@ -41,7 +43,10 @@ def cell_patches(signals: Sequence[tuple[np.ndarray, float]], inside: np.ndarray
         labels = bisect(signal.astype(np.float32), mask, _LEAST * cell, _MOST * cell)
         labels = expand_labels(labels, _FRINGE * radius) * free
         for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
-            yield Patch(Window(rows.start, columns.start, rows.stop, columns.stop), labels[rows, columns] == number)
+            patch = Patch(Window(rows.start, columns.start, rows.stop, columns.stop), labels[rows, columns] == number)
+            cut_off = patch.of(rim).sum() > radius
+            if not cut_off or inner_distance(np.pad(patch.mask, 1)).max() >= _THINNEST * radius:
+                yield patch
         free &= cv2.dilate((labels > 0).view(np.uint8), np.ones((3, 3))) == 0
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from stainwise.network.session import Session, input_window
-from stainwise.parallel import map_ordered
+from stainwise.parallel import map_ordered, thread_count
 from stainwise.progress import track
 from stainwise.regions.correction import tissue_sample
 from stainwise.regions.patches import Patch, inner_distance
@@ -17,7 +17,8 @@ FILTERS = (32, 48, 64, 64, 64)
 RIM = 0.5  # how far the depth goes on outside a structure, as a share of the structure's own depth
 _STRIDE = STEM << (len(FILTERS) - 1)
 _HALO = 160
-_TILE = 1024
+_TILE = 896
+_MAX_THREADS = 4  # each holds a tile's activations, some 200 MB
 _MIN_SPAN = 0.15  # a stain that is absent from a field must not have its noise stretched
 
 
@@ -51,14 +52,14 @@ def network_input(planes: np.ndarray, tables: np.ndarray, window: Window) -> np.
 
 def _all_ways(session: Session, values: np.ndarray) -> np.ndarray:
     """The mean output over the eight rotations and reflections."""
-    outputs = []
+    total = np.zeros((), np.float32)
     for side in (1, -1):
         for turns in range(4):
             output = session(np.ascontiguousarray(np.rot90(values[:, ::side], turns, (1, 2))))
             odds = np.exp(output[1:] - output[1:].max(axis=0))
             output[1:] = odds / odds.sum(axis=0)
-            outputs.append(np.rot90(output, -turns, (1, 2))[:, ::side])
-    return np.mean(outputs, axis=0)
+            total = total + np.rot90(output, -turns, (1, 2))[:, ::side]
+    return total / 8
 
 
 def predict_maps(session: Session, planes: np.ndarray, threads: int | None, tile: int = _TILE) -> Maps:
@@ -72,9 +73,9 @@ def predict_maps(session: Session, planes: np.ndarray, threads: int | None, tile
         output = _all_ways(session, network_input(planes, tables, seen))
         return np.stack([cv2.resize(plane, seen.shape[::-1])[part.within(seen)] for plane in output])
 
-    parts = tile_windows(shape, tile)
+    parts, workers = tile_windows(shape, tile), min(thread_count(threads), _MAX_THREADS)
     depth, classes = np.empty(shape, np.float32), None
-    for part, output in zip(parts, track(map_ordered(work, parts, threads), "Outlining", len(parts)), strict=True):
+    for part, output in zip(parts, track(map_ordered(work, parts, workers), "Outlining", len(parts)), strict=True):
         if classes is None:
             classes = np.empty((len(output) - 1, *shape), np.uint8)
         depth[part.slices] = output[0]

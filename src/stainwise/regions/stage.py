@@ -10,8 +10,9 @@ import pandas as pd
 
 from stainwise.errors import InputError
 from stainwise.io.atomic import atomic_paths
+from stainwise.io.chunked import ChunkedRaster
 from stainwise.io.csv_out import write_csv
-from stainwise.io.image import open_image
+from stainwise.io.image import open_stack
 from stainwise.io.lut import Lut, read_lut
 from stainwise.io.metadata import Metadata, read_metadata
 from stainwise.io.polygons import Region, read_regions, write_geojson
@@ -29,6 +30,7 @@ from stainwise.regions.stages import stage_candidates, with_stages
 
 CANDIDATE = "candidate"
 _STAGE_RADIUS = 4  # with no model, images are reduced until a cell has about this radius in pixels
+_CACHE_BYTES = 128 << 20  # each tile is read once, and the memory is needed for the maps
 _GOOD_AGREEMENT = 0.5
 
 
@@ -43,7 +45,8 @@ class Specimen:
 
     @classmethod
     def open(cls, image: Path, metadata: Path, lut: Path | None = None, markers: Path | None = None) -> "Specimen":
-        raster, facts, table = open_image(image), read_metadata(metadata), read_lut(lut)
+        raster = ChunkedRaster(str(image), open_stack(image), _CACHE_BYTES)
+        facts, table = read_metadata(metadata), read_lut(lut)
         panel = resolve_panel(raster, facts, metadata, table, markers)
         table.warn_of_unknown(panel.probes)
         return cls(raster, facts, panel, table)
