@@ -71,6 +71,8 @@ def test_json(text_file):
     assert read_json(text_file('\ufeff{"a": [1]}')) == {"a": [1]}
     with pytest.raises(InputError, match="line 2, column 1"):
         read_json(text_file('{"a":\n}'))
+    with pytest.raises(InputError, match="'a' appears twice"):
+        read_json(text_file('{"a": [1], "a": [2]}'))
     with pytest.raises(InputError, match="not usable JSON"):
         read_json(text_file("[" * 100_000))
 

@@ -134,13 +134,22 @@ def read_json(path: Path) -> Any:
     with _opened(path) as text:
         content = text.read()
     try:
-        return json.loads(content)
+        return json.loads(content, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}"
         ) from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path} is not usable JSON: {error}") from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The parser would keep the last of two equal keys, and lose the other's outlines without a word."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"the key {key!r} appears twice in one object; merge the two")
+    return found
 
 
 def first_line(path: Path) -> str:
