@@ -66,3 +66,39 @@ def small_slide(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small_slide")
     write_slide(folder, shape=(420, 610), markers=10, seed=3)
     return folder
+
+
+@pytest.fixture(scope="session")
+def make_cells():
+    """Typed results with no image: `positive` gives each cell's markers as words, at `points` or along a line."""
+    import numpy as np
+    import pandas as pd
+
+    from stainwise.call.sample import call_cells
+    from stainwise.io.lut import read_lut
+    from stainwise.io.table import CellTable
+    from stainwise.phenotype.stage import phenotype_cells
+
+    def make(positive, points=None, markers=("CD3", "CD8", "CD20", "ECAD"), sample="s", workflow=None, bright=100):
+        count, markers = len(positive), list(markers)
+        calls = np.array([[marker in words.split() for marker in markers] for words in positive], bool)
+        means = np.where(calls.reshape(count, len(markers)), bright, 1) * np.linspace(1, 2, count)[:, None]
+        x, y = np.column_stack([10.0 * np.arange(count), np.zeros(count)]).T if points is None else np.transpose(points)
+        obs = pd.DataFrame({"X_centroid": x, "Y_centroid": y, "Area": 80})
+        table = CellTable(np.arange(1, count + 1), markers, means.astype(np.float32), None, obs)
+        cells = call_cells(table, sample, read_lut(), gates=dict.fromkeys(markers, 1.5), threads=1)
+        phenotype_cells(cells, workflow, read_lut())
+        return cells
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def small_results(small_slide, tmp_path_factory):
+    """The folder of a run on `small_slide`, as the sample `small`, with the ontology's rules. Do not change it."""
+    from stainwise.run import Extras, run_sample
+    from stainwise.sample import open_sample
+
+    out = tmp_path_factory.mktemp("small_results")
+    run_sample(open_sample(small_slide / "image.ome.tif", small_slide / "mask.tif", name="small"), out, Extras())
+    return out

@@ -5,6 +5,7 @@ mean field). Beliefs are shared on a grid about one cell apart, so the cost is l
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import contourpy
 import cv2
@@ -28,7 +29,7 @@ _PITCH = 1.0
 _FIRST_REACH, _REACH, _LAST_REACH, _TISSUE_REACH = 1.2, 1.2, 0.5, 1.5
 _COUPLING = 4.0
 _ROUNDS = 2
-_LEAST_DENSITY = 0.12
+_LEAST_DENSITY, _DENSITY_BESIDE_CELL = 0.1, 0.15
 _MOST_GRID_POINTS = 12_000_000
 
 
@@ -89,9 +90,8 @@ def find_areas(points: np.ndarray, codes: np.ndarray, types: Sequence[CellType |
     grid = _Grid(points)
     fits = np.log([_fits(cell, areas, lut) for cell in types], dtype=np.float32).T
     support = _support(grid, fits.take(codes, axis=1))
-    density = grid.spread(np.ones((1, len(points)), np.float32), _TISSUE_REACH)[0]
     least = [MIN_WALLED_CELLS if area.surrounding_cell_types else MIN_CELLS for area in areas]
-    winner, margin = _winners(support, grid, density, least)
+    winner, margin = _winners(support, grid, _tissue(grid, len(points)), least)
     regions = [
         Region(area.label, shape)
         for number, area in enumerate(areas)
@@ -128,11 +128,19 @@ def _normalised(logs: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=0)
 
 
+def _tissue(grid: _Grid, cells: int) -> np.ndarray:
+    """Above 1 in tissue. Gaps between sparse cells count, but the blur's spread past the outermost cells does not."""
+    ones = np.ones((1, cells), np.float32)
+    wide = grid.spread(ones, _TISSUE_REACH)[0] / _LEAST_DENSITY
+    beside_cell = grid.spread(ones, _LAST_REACH)[0] / _DENSITY_BESIDE_CELL
+    return np.minimum(wide, np.maximum(cv2.erode(wide, np.ones((3, 3), np.uint8)), beside_cell))
+
+
 def _winners(
-    support: np.ndarray, grid: _Grid, density: np.ndarray, least: Sequence[int]
+    support: np.ndarray, grid: _Grid, tissue: np.ndarray, least: Sequence[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each grid point's area (the last is none) and its lead over the next. Specks go to what is around them."""
-    bare = density < _LEAST_DENSITY
+    bare = tissue < 1
     cells = np.bincount(grid.nearest, minlength=bare.size)
     for attempt in range(3):
         winner = np.where(bare, len(support) - 1, support.argmax(axis=0))
@@ -145,13 +153,14 @@ def _winners(
                 winner[specks[pieces]] = len(support) - 1
     best = support.max(axis=0)
     second = np.where(support == best, 0, support).max(axis=0)
-    return winner, np.clip(np.minimum(best - second, np.abs(density / _LEAST_DENSITY - 1)), 0.05, 1)
+    return winner, np.clip(np.minimum(best - second, np.abs(tissue - 1)), 0.05, 1)
 
 
 def _outlines(grid: _Grid, field: np.ndarray) -> list[shapely.Polygon]:
     """Neighbouring areas have opposite fields along their border, so their outlines meet exactly."""
     tracer = contourpy.contour_generator(grid.x, grid.y, field, fill_type=contourpy.FillType.ChunkCombinedOffsetOffset)
-    (corners,), (rings,), (polygons,) = tracer.filled(0, np.inf)
+    traced: Any = tracer.filled(0, np.inf)
+    (corners,), (rings,), (polygons,) = traced
     if corners is None:
         return []
     offsets = rings.astype(np.int64), polygons.astype(np.int64)

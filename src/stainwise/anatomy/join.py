@@ -44,7 +44,7 @@ def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, dis
     if regions:
         cells.obs["region"] = _by_cell(labels, holder)
         cells.obs["region_id"] = holder + 1
-        cells.obs["region_term"] = _by_cell([structure and structure.id for structure in structures], holder)
+        cells.obs["region_term"] = _by_cell([each.id if each else None for each in structures], holder)
         cells.obs["region_distance"] = distances(shapes, holder[placed])
         cells.obs["unexpected_in_region"] = unexpected[holder, types.codes]
     for label in targets:
@@ -141,10 +141,10 @@ def _evidence(
 ) -> list[str]:
     """How much of each structure is made of the cell types that the ontology lists as its parts."""
     parts = {}
-    for structure in filter(None, dict.fromkeys(structures)):
-        chosen = np.array([is_part(term, structure) for term in terms], bool)
-        named = [label for label in structure.cell_types if any(term and term.is_a(label) for term in terms)]
-        parts[structure.label] = counts @ chosen, " or ".join(named)
+    for kind in filter(None, dict.fromkeys(structures)):
+        chosen = np.array([is_part(term, kind) for term in terms], bool)
+        seen = [label for label in kind.cell_types if any(term and term.is_a(label) for term in terms)]
+        parts[kind.label] = counts @ chosen, " or ".join(seen)
     totals, evidence = counts.sum(axis=1), []
     for number, structure in enumerate(structures):
         own, named = parts[structure.label] if structure else (totals, "")

@@ -59,7 +59,7 @@ def _pieces(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _nearest(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    return KDTree(known, leafsize=32, balanced_tree=False).query(asked)[1]
+    return KDTree(known, leafsize=64, balanced_tree=False, compact_nodes=False).query(asked)[1]
 
 
 def _to_pieces(points: np.ndarray, starts: np.ndarray, ends: np.ndarray, pieces: np.ndarray) -> np.ndarray:

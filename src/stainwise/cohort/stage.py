@@ -1,5 +1,6 @@
 """Samples' results in; one h5ad, the cohort's tables and its report out. One sample is in memory at a time."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from stainwise.cohort.outliers import Outlier, find_outliers
-from stainwise.cohort.summary import Summary, Tables, cohort_names, summarise, tabulate
+from stainwise.cohort.summary import Summary, Tables, cohort_names, respell_types, summarise, tabulate
 from stainwise.errors import InputError
 from stainwise.io.anatomy import forget_anatomy, is_outdated, read_current
 from stainwise.io.atomic import atomic_paths, refuse_overwriting
@@ -29,7 +30,8 @@ def merge_samples(paths: Sequence[Path], out: Path) -> Tables:
     if len(paths) > 1 and is_merged(merged):  # *.h5ad catches the last merge too
         paths = [path for path in paths if not is_among(merged, [path])]
     refuse_overwriting(paths, [merged])
-    layout, summaries = _survey(paths)
+    spellings: dict[str, str] = {}
+    layout, summaries = _survey(paths, spellings)
     tables = tabulate(summaries)
     outliers = find_outliers(tables)
     sheets = _sheets(tables, outliers)
@@ -40,7 +42,8 @@ def merge_samples(paths: Sequence[Path], out: Path) -> Tables:
 
     def samples() -> Iterator[tuple[AnnData, Sequence[int]]]:
         for path, summary in track(zip(paths, summaries, strict=True), "Merging", len(paths)):
-            yield _read_again(path), var.index.get_indexer(summary.markers.index).tolist()
+            gc.collect()
+            yield respell_types(_read_again(path), spellings), var.index.get_indexer(summary.markers.index).tolist()
 
     status = {
         "samples": list(tables.status.index),
@@ -57,11 +60,11 @@ def merge_samples(paths: Sequence[Path], out: Path) -> Tables:
     return tables
 
 
-def _survey(paths: Sequence[Path]) -> tuple[Layout, list[Summary]]:
+def _survey(paths: Sequence[Path], spellings: dict[str, str]) -> tuple[Layout, list[Summary]]:
     layout, summaries, sources = Layout(), [], dict[str, Path]()
     markers: dict[str, None] = {}
     for path in track(paths, "Reading samples", len(paths)):
-        cells = read_current(path)
+        cells = respell_types(read_current(path), spellings)
         name = cells.uns["stainwise"]["sample"]
         if twin := next((sources[other] for other in sources if same_sample(name, other)), None):
             raise InputError(
@@ -73,6 +76,7 @@ def _survey(paths: Sequence[Path]) -> tuple[Layout, list[Summary]]:
         layout.add(cells)
         summaries.append(summarise(cells, names))
         del cells
+        gc.collect()  # an AnnData refers to itself, so only the collector frees it
     return layout, summaries
 
 

@@ -34,6 +34,20 @@ def cohort_names(markers: Sequence[str], known: Sequence[str]) -> list[str]:
     return names
 
 
+def respell_types(cells: AnnData, spellings: dict[str, str]) -> AnnData:
+    """Macrophage here is macrophage in an earlier sample. `spellings` learns the names that are new."""
+    tree = cells.uns.get("phenotype_tree")
+    if "phenotype" in cells.obs:
+        types = cells.obs["phenotype"].astype("category")
+        names = list(dict.fromkeys([*types.cat.categories, *([] if tree is None else tree["name"])]))
+        spelt = {name: spellings.setdefault(str(name).casefold(), name) for name in names}
+        if len(set(spelt.values())) == len(spelt):
+            cells.obs["phenotype"] = types.cat.rename_categories(spelt)
+            if tree is not None:
+                tree["name"] = tree["name"].map(spelt)
+    return cells
+
+
 def summarise(cells: AnnData, names: Sequence[str]) -> Summary:
     positive = np.ascontiguousarray((np.asarray(cells.X) > 0.5).T)
     means = None if cells.raw is None else np.asarray(cells.raw.X)

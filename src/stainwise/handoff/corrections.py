@@ -20,7 +20,8 @@ from stainwise.progress import log
 _OBJECT_NAME = re.compile(r"(\d{1,18}) \((.*)\)", re.DOTALL)
 _CALL = re.compile(r"(.+?)\s*(\+|-|\bpos(?:itive)?|\bneg(?:ative)?)", re.IGNORECASE)
 _IGNORED = ("ignore*", "ignore", "unclassified")
-_POSITIVE, _NEGATIVE = 0.9, 0.1
+# A label decides a call but not its strength, so the new type must win with the weakest of calls.
+_POSITIVE, _NEGATIVE = 0.501, 0.499
 _MOST_ROUNDS = 50
 
 
@@ -37,7 +38,7 @@ def corrected_labels(cells: AnnData, path: Path, workflow: Workflow | None, *, c
         if calls := None if name else _calls(classes, exported, markers):
             verdicts = pd.DataFrame({marker: float(positive) for marker, positive in calls}, range(len(ids)))
         elif name and workflow:
-            verdicts = _verdicts_for_type(name, np.asarray(cells.X)[rows], markers, workflow)
+            verdicts = _verdicts_for_type(name, cells, rows, workflow)
         elif not ": ".join(classes).startswith(LIKELY):
             raise InputError(
                 f"{path} classes cell {ids[0]} as {with_near_matches(': '.join(classes), types)}, which is neither a "
@@ -89,16 +90,20 @@ def _calls(classes: Sequence[str], exported: str, markers: Sequence[str]) -> lis
     return calls
 
 
-def _verdicts_for_type(name: str, values: np.ndarray, markers: list[str], workflow: Workflow) -> pd.DataFrame:
+def _verdicts_for_type(name: str, cells: AnnData, rows: np.ndarray, workflow: Workflow) -> pd.DataFrame:
     """Cells by markers: 1 or 0 for the fewest calls that give these cells this type, and NaN for all others."""
-    calls = pd.DataFrame(values, columns=markers)
+    markers = list(cells.var_names)
+    calls = pd.DataFrame(np.asarray(cells.X)[rows], columns=markers)
     verdicts, path = pd.DataFrame(np.nan, calls.index, calls.columns), list(_lineage(name, workflow))
+    # A T cell is "CD3 or FOXP3", but FOXP3 would make it a regulatory one, and an absent marker is no good guess.
+    last_resort = {marker for rule in workflow.rules if rule not in path for marker in _expressed(rule)}
+    last_resort.update(cells.var_names[cells.var.get("positive_cells", np.ones(cells.n_vars)) == 0])
 
     def settled() -> pd.DataFrame:
-        return calls.mask(verdicts == 1, np.fmax(calls, _POSITIVE)).mask(verdicts == 0, _NEGATIVE)
+        return calls.mask(verdicts == 1, _POSITIVE).mask(verdicts == 0, _NEGATIVE)
 
     for rule in path:
-        _meet(rule, settled(), verdicts, own=rule is path[0])
+        _meet(rule, settled(), verdicts, last_resort, own=rule is path[0])
     for _ in range(_MOST_ROUNDS):
         now = settled()
         given = assign_phenotypes(now.to_numpy(), markers, workflow).phenotype
@@ -106,15 +111,19 @@ def _verdicts_for_type(name: str, values: np.ndarray, markers: list[str], workfl
         for wrong in given.categories.drop(name, errors="ignore"):
             # The rule to undo is the one at which the cell leaves the wanted lineage.
             for rule in [rule for rule in _lineage(wrong.removeprefix(LIKELY), workflow) if rule not in path][-1:]:
-                for marker in (marker for marker, word in rule.conditions if word not in NEGATIVE):
+                for marker in _expressed(rule):
                     verdicts.loc[(given == wrong) & (now[marker] > 0.5) & verdicts[marker].isna(), marker] = 0
         for rule in path:
-            _meet(rule, settled(), verdicts, own=False)
+            _meet(rule, settled(), verdicts, last_resort, own=False)
         if verdicts.count().sum() == decided:
             break
     if missed := int((given != name).sum()):
         log.warning("No labels can make %d of the cells classed as %s that type; check its rule", missed, name)
     return verdicts
+
+
+def _expressed(rule: Rule) -> list[str]:
+    return [marker for marker, word in rule.conditions if word not in NEGATIVE]
 
 
 def _lineage(name: str, workflow: Workflow) -> Iterator[Rule]:
@@ -124,7 +133,7 @@ def _lineage(name: str, workflow: Workflow) -> Iterator[Rule]:
         name = rule.parent.removesuffix(REST) if rule.parent in workflow.rests.values() else rule.parent
 
 
-def _meet(rule: Rule, values: pd.DataFrame, verdicts: pd.DataFrame, *, own: bool) -> None:
+def _meet(rule: Rule, values: pd.DataFrame, verdicts: pd.DataFrame, last_resort: set[str], *, own: bool) -> None:
     """Label what `rule` needs and the cells lack. A type's `own` positive markers are labelled in any case."""
     for marker, word in rule.conditions:
         if "any" not in word:
@@ -133,7 +142,9 @@ def _meet(rule: Rule, values: pd.DataFrame, verdicts: pd.DataFrame, *, own: bool
             verdicts.loc[(lacking | (own and wanted)) & verdicts[marker].isna(), marker] = float(wanted)
     for word, sign in (("anypos", 1), ("anyneg", -1)):
         if options := rule.markers(word):
-            evidence = (sign * (values[options] - 0.5)).fillna(-0.5).mask(verdicts[options] == float(sign < 0), -1)
+            evidence = (sign * (values[options] - 0.5)).fillna(-0.5)
+            needed = own | (evidence.max(axis=1) <= 0)
+            rank = (evidence - evidence.columns.isin(last_resort)).mask(verdicts[options] == float(sign < 0), -2)
+            best = rank.idxmax(axis=1)
             for marker in options:
-                chosen = (evidence.idxmax(axis=1) == marker) & (own | (evidence[marker] <= 0))
-                verdicts.loc[chosen & verdicts[marker].isna(), marker] = float(sign > 0)
+                verdicts.loc[needed & (best == marker) & verdicts[marker].isna(), marker] = float(sign > 0)

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import shapely
@@ -130,27 +131,14 @@ def trace_cells(mask: Raster, tile: Window, ids: np.ndarray, halo: int = _HALO) 
 
 def _outline(inside: np.ndarray, left: int, top: int) -> str:
     """Along the pixels' edges, so that the polygon covers exactly the cell's pixels."""
-    height, width = inside.shape
-    padded = np.zeros((height, width + 2), np.int8)
-    padded[:, 1:-1] = inside
-    rows, edges = np.nonzero(padded[:, 1:] != padded[:, :-1])
-    starts, stops = edges[::2] + left, edges[1::2] + left
-    one_run_a_row = rows[::2].tolist() == list(range(height))
-    if one_run_a_row and (starts[1:] < stops[:-1]).all() and (starts[:-1] < stops[1:]).all():
-        return _stacked_runs(starts.tolist(), stops.tolist(), top)
-    runs = shapely.box(starts, rows[::2] + top, stops, rows[::2] + top + 1)
+    # At twice the size, the centre of each border pixel rounds to the nearest corner of the original pixel.
+    doubled = cv2.resize(inside.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(2 * left + 1, 2 * top + 1))
+    x, y = (contours[0][:, 0].T // 2).tolist()
+    corners = [corner for corner, _ in groupby(zip(x, y, strict=True))]
+    if len(contours) == 1 and len(set(corners)) == len(corners):
+        return json.dumps({"type": "Polygon", "coordinates": [[*corners, corners[0]]]}, separators=(",", ":"))
+    # A cell with holes, in pieces or touching itself at a corner is put together from its runs of pixels.
+    rows, edges = np.nonzero(np.diff(inside, axis=1, prepend=False, append=False))
+    runs = shapely.box(edges[::2] + left, rows[::2] + top, edges[1::2] + left, rows[::2] + top + 1)
     return shapely.to_geojson(shapely.simplify(shapely.union_all(runs), 0))
-
-
-def _stacked_runs(starts: list[int], stops: list[int], top: int) -> str:
-    """The usual cell has one run of pixels in each row: go down their ends and up their starts."""
-
-    def side(xs: list[int]) -> list[tuple[int, int]]:
-        corners = [(xs[0], top)]
-        for y, (above, below) in enumerate(pairwise(xs), top + 1):
-            if above != below:
-                corners += [(above, y), (below, y)]
-        return [*corners, (xs[-1], top + len(xs))]
-
-    ring = side(stops) + side(starts)[::-1]
-    return json.dumps({"type": "Polygon", "coordinates": [[*ring, ring[0]]]}, separators=(",", ":"))

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +36,19 @@ def write_objects(path: Path, objects: Iterable[tuple[str, Properties]], kind: s
             properties = {
                 "objectType": kind,
                 "name": given.name,
-                "classification": given.classes and {"name": ": ".join(given.classes), "color": given.color},
+                "classification": _classification(given.classes, given.color),
                 "measurements": {name: value for name, value in given.measurements.items() if math.isfinite(value)},
                 "metadata": given.notes,
             }
             filled = json.dumps({key: value for key, value in properties.items() if value}, separators=(",", ":"))
             out.write((",\n" if number else "") + f'{{"type":"Feature","geometry":{geometry},"properties":{filled}}}')
         out.write("\n]}\n")
+
+
+@lru_cache(maxsize=1024)
+def _classification(classes: tuple[str, ...], color: Color | None) -> dict[str, Any]:
+    parts = [part for name in classes for part in split_class(name)]
+    return {"names": parts, "color": color} if len(parts) > 1 else {"name": parts[0], "color": color} if parts else {}
 
 
 def has_origin(path: Path, origin: str) -> bool:

@@ -42,7 +42,7 @@ def marker_findings(var: pd.DataFrame) -> Iterator[Finding]:
     def listed(chosen: pd.Series, detail: pd.Series | None = None) -> list[tuple[str, str]]:
         return [
             (var.index[column] + ("" if detail is None else f" ({detail.iloc[column]})"), anchor(column))
-            for column in np.flatnonzero(chosen)
+            for column in np.flatnonzero(chosen).tolist()
         ]
 
     if items := listed((var["status"] == NOT_ASSESSABLE) & (var["source"] != "name")):

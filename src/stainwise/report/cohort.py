@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from stainwise.cohort.outliers import MIN_SAMPLES, Outlier
-from stainwise.cohort.summary import Tables
+from stainwise.cohort.summary import NOT_IN_PANEL, Tables
 from stainwise.report.attention import Finding
 from stainwise.report.histogram import brief
 from stainwise.report.page import percent, write_page
 
-_MOST_ITEMS, _MOST_COLUMNS = 12, 120
+_MOST_ITEMS = 12
 
 
 def write_cohort_report(tables: Tables, outliers: Sequence[Outlier], path: Path) -> None:
@@ -32,8 +32,9 @@ def write_cohort_report(tables: Tables, outliers: Sequence[Outlier], path: Path)
     ]
     regions = tables.regions.pivot(index="sample", columns="region", values="cells").reindex(tables.cells.index)
     joined = regions.fillna(0).where(regions.notna().any(axis=1), axis=0).astype(float)
+    in_panels = (tables.status != NOT_IN_PANEL).sum()
     shares = {
-        "share": tables.shares,
+        "share": tables.shares[sorted(tables.shares, key=lambda name: (-in_panels[name], name.casefold()))],
         "type": tables.types.div(tables.cells, axis=0),
         "region": joined.div(tables.cells, axis=0),
     }
@@ -43,7 +44,7 @@ def write_cohort_report(tables: Tables, outliers: Sequence[Outlier], path: Path)
         cells=tables.cells.to_dict(),
         findings=findings,
         least=MIN_SAMPLES,
-        tables={what: _rows(table.iloc[:, :_MOST_COLUMNS]) for what, table in shares.items() if table.shape[1]},
+        tables={what: _rows(table) for what, table in shares.items() if table.shape[1]},
         status=tables.status.to_dict("index"),
         odd={(each.sample, "share" if each.what == "status" else each.what, each.name) for each in outliers},
     )

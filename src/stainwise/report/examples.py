@@ -16,8 +16,8 @@ DOUBT = 0.3  # a cell is borderline when its probability is this near one half
 _TILE = 80
 _BLOCK = 512
 _SHARED_BLOCKS = 4
-_PEN = np.uint8(np.hypot(*np.mgrid[-2:3, -2:3]) <= 2)
-_NUCLEI = np.array([0.1, 0.18, 0.55], np.float32)
+_PEN = (np.hypot(*np.mgrid[-2:3, -2:3]) <= 2).astype(np.uint8)
+_NUCLEI = np.array([0.06, 0.13, 0.48], np.float32)
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Gallery:
     """Every marker prefers the same few blocks, so little of a large image is decoded."""
 
     def __init__(
-        self, image: Raster, mask: Raster, nuclei: int | None, ids: np.ndarray, points: np.ndarray, areas: np.ndarray
+        self, image: Raster, mask: Raster, nuclei: int | None, ids: np.ndarray, points: np.ndarray, area: float
     ) -> None:
         self._image, self._mask, self._nuclei, self._ids = image, mask, nuclei, ids
         self._x, self._y = (np.nan_to_num(points[:, axis], nan=-1).astype(np.int32) for axis in (0, 1))
-        self._half = int(np.clip(1.7 * np.sqrt(np.median(areas)), 8, 200))
+        self._half = int(np.clip(1.7 * np.sqrt(area), 8, 200))
         self._blocks = (self._y // _BLOCK) * (image.shape[1] // _BLOCK + 1) + self._x // _BLOCK
         self._placed = (self._x >= 0) & (self._y >= 0) & (self._x < image.shape[1]) & (self._y < image.shape[0])
         rng, rows = np.random.default_rng(0), np.flatnonzero(self._placed)

@@ -31,7 +31,9 @@ class CellMap:
             empty = (self._shown < 0).view(np.uint8)
             distance, nearest = cv2.distanceTransformWithLabels(empty, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
             # OpenCV numbers the filled pixels from 1, row by row.
-            self._shown = np.where(distance <= max(self._radius, 1), self._shown[self._shown >= 0][nearest - 1], -1)
+            self._shown = np.where(
+                distance <= max(self._radius, 1), self._shown[self._shown >= 0][nearest.astype(int) - 1], -1
+            )
         if self._radius > 5:
             self._shown[cell_borders(self._shown + 1)] = -1
 

@@ -1,6 +1,7 @@
 """Regions over the image, and what each kind holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import cv2
@@ -19,6 +20,7 @@ SIDE = 1200
 LISTED = 20
 _MOST_KINDS = 100
 _EXAMPLES, _EXAMPLE_SIDE = 8, 128
+_EXAMPLE_LINE = (240, 228, 66)
 _SUBPIXEL_BITS = 4
 
 
@@ -82,7 +84,9 @@ def region_section(table: pd.DataFrame, shapes: np.ndarray, backdrop: Backdrop |
     backdrop, colors = backdrop or blank_backdrop(shapes), region_colors(table)
     table = table.reset_index(drop=True)
     has_cells, has_probability = "cells" in table, "probability" in table
-    drawn = overlay(backdrop, shapes, [colors[label] for label in table["region"]], 0.28 if has_cells else 0.12)
+    # Over a stain of their own colour, outlines could not be seen.
+    grey = replace(backdrop, rgb=cv2.merge([reduce(cv2.max, cv2.split(backdrop.rgb))] * 3))
+    drawn = overlay(grey, shapes, [colors[label] for label in table["region"]], 0.28 if has_cells else 0.45)
     listed = table.nsmallest(LISTED, "probability") if has_probability else table.nlargest(LISTED, "Area")
     places = shapely.get_coordinates(shapely.point_on_surface(shapes[listed.index]))
     x, y = (100 * (places - backdrop.origin) * backdrop.zoom / drawn.shape[1::-1]).clip(2, 98).round(1).T
@@ -93,7 +97,7 @@ def region_section(table: pd.DataFrame, shapes: np.ndarray, backdrop: Backdrop |
         kind = {"label": label, "color": colors[label], "count": len(rows), "median_area": rows["Area"].median()}
         if backdrop.what and not has_cells:
             spread = rows.index[np.unique(np.linspace(0, len(rows) - 1, _EXAMPLES).astype(int))]
-            kind["examples"] = [(row + 1, _example(backdrop, shapes[row : row + 1], colors[label])) for row in spread]
+            kind["examples"] = [(row + 1, _example(backdrop, shapes[row : row + 1])) for row in spread]
         kinds.append(kind | totals | rows[["term", "term_id"]].iloc[0].to_dict())
     return {
         "overlay": picture(drawn, photo=True),
@@ -108,11 +112,11 @@ def region_section(table: pd.DataFrame, shapes: np.ndarray, backdrop: Backdrop |
     }
 
 
-def _example(backdrop: Backdrop, shape: np.ndarray, color: Color) -> str:
+def _example(backdrop: Backdrop, shape: np.ndarray) -> str:
     left, top, right, bottom = shapely.total_bounds(shape)
     half = 0.7 * max(right - left, bottom - top)
     origin, zoom = ((left + right) / 2 - half, (top + bottom) / 2 - half), _EXAMPLE_SIDE / (2 * half)
     gain = zoom / backdrop.zoom
     move = np.array([[gain, 0, gain / 2 - 0.5 - origin[0] * zoom], [0, gain, gain / 2 - 0.5 - origin[1] * zoom]])
     rgb = cv2.warpAffine(backdrop.rgb, move, (_EXAMPLE_SIDE, _EXAMPLE_SIDE))
-    return picture(overlay(Backdrop(rgb, zoom, origin), shape, [color], 0), photo=True)
+    return picture(overlay(Backdrop(rgb, zoom, origin), shape, [_EXAMPLE_LINE], 0), photo=True)

@@ -102,10 +102,11 @@ def _marker_table(cells: AnnData, calls: np.ndarray) -> pd.DataFrame:
 def _gallery(cells: AnnData, points: np.ndarray, pixels: Pixels | None, lut: Lut) -> Gallery | None:
     if pixels is None or pixels.mask is None:
         return None
-    nuclei = pixels.nuclei(lut)
-    areas = cells.obs["Area"].dropna().to_numpy() if "Area" in cells.obs else []
-    ids = cells.obs[CELL_ID].to_numpy(np.int64)
-    return Gallery(pixels.image, pixels.mask, nuclei and nuclei.channel, ids, points, areas if len(areas) else [200])
+    nuclei, ids = pixels.nuclei(lut), cells.obs[CELL_ID].to_numpy(np.int64)
+    area = cells.obs["Area"].median() if "Area" in cells.obs else np.nan
+    return Gallery(
+        pixels.image, pixels.mask, nuclei.channel if nuclei else None, ids, points, area if area > 0 else 200
+    )
 
 
 def _marker_card(
@@ -119,19 +120,20 @@ def _marker_card(
 ) -> dict[str, Any]:
     means = np.ascontiguousarray(np.asarray((cells if cells.raw is None else cells.raw).X)[:, column])
     probability = np.ascontiguousarray(np.asarray(cells.layers.get("probability", cells.X))[:, column])
-    shown = gallery is not None and channel is not None
     return {
         "map": cell_map and picture(cell_map.highlight(positive, POSITIVE)),
         "histogram": histogram(means, positive, facts["gate"]),
         "gate_intensity": brief(np.expm1(facts["gate"])),
-        "examples": gallery.examples(channel, means, probability, positive) if shown else None,
+        "examples": gallery.examples(channel, means, probability, positive)
+        if gallery and channel is not None
+        else None,
     }
 
 
 def _regions(cells: AnnData, pixels: Pixels | None, lut: Lut, threads: int | None) -> dict[str, Any] | None:
     if anatomy.stored_source(cells) is None or (table := anatomy.stored_structures(cells)).empty:
         return None
-    section = region_section(table, anatomy.stored_shapes(cells), pixels and pixels.backdrop(lut, threads))
+    section = region_section(table, anatomy.stored_shapes(cells), pixels.backdrop(lut, threads) if pixels else None)
     labels, types = pd.Categorical(cells.obs["region"]), phenotypes(cells)
     counts = anatomy.count_types(labels.codes, len(labels.categories), types)
     words = type_wording(cells, types)

@@ -68,12 +68,13 @@ def report_files(
             log.warning(
                 "%s was not joined to %s: the report shows these regions, but its tables do not", cells, regions
             )
-        pixels = raster and Pixels(raster, mask and open_mask(mask, mask_plane), resolve_markers(raster, markers))
+        labels = open_mask(mask, mask_plane) if mask else None
+        pixels = Pixels(raster, labels, resolve_markers(raster, markers)) if raster else None
         if pixels:
             check_pixels(results, pixels)
         write_sample_report(results, target, pixels, table, threads)
     elif regions and outlines is not None:
-        backdrop = raster and _backdrop(raster, markers, table, threads)
+        backdrop = _backdrop(raster, markers, table, threads) if raster else None
         write_field_report(name, outlines, _probabilities(regions, len(outlines)), target, backdrop, table)
     log.info("The report is %s", target)
     return target

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from stainwise.io.results import PRESENT
 from stainwise.palette import OTHER, POSITIVE, type_colors
 from stainwise.phenotype.rules import UNKNOWN
 from stainwise.report.attention import anchor
@@ -66,7 +65,7 @@ def _heat_map(
     var: pd.DataFrame, types: pd.Categorical, calls: np.ndarray, counts: pd.Series, words: dict[str, str]
 ) -> dict[str, Any]:
     """Markers are in the order of the types that they mark most, so the pattern runs down the diagonal."""
-    columns, codes = np.flatnonzero(var["status"] == PRESENT), types.codes.astype(np.intp)
+    columns, codes = np.flatnonzero(calls.any(axis=1)), types.codes.astype(np.intp)
     if not len(columns):
         return {"heat_markers": [], "heat_rows": []}
     positive = np.array([np.bincount(codes[calls[column]], minlength=len(types.categories)) for column in columns])
