@@ -64,9 +64,10 @@ def test_each_structure_gets_its_area_counts_densities_and_make_up(saved, tmp_pa
     assert read_regions(tmp_path / "s_regions.geojson") == read_regions(tmp_path / "drawn.geojson")
 
 
-def test_a_users_own_type_names_count_as_their_known_ancestor(make_cells, tmp_path):
-    (tmp_path / "rules.csv").write_text(",,CD3,CD8\nall,T cells,pos,\nT cells,my killers,,pos\n")
-    cells = make_cells(["CD3 CD8"] * len(GRID), GRID, workflow=tmp_path / "rules.csv")
+@pytest.mark.parametrize(("marker", "parent"), [("CD3", "bright"), ("probe7", "T cells")])
+def test_a_users_own_type_is_known_by_its_markers_or_its_ancestor(make_cells, tmp_path, marker, parent):
+    (tmp_path / "rules.csv").write_text(f",,{marker},Q\nall,{parent},pos,\n{parent},my killers,,pos\n")
+    cells = make_cells([f"{marker} Q"] * len(GRID), GRID, [marker, "Q"], workflow=tmp_path / "rules.csv")
     join_regions(cells, None, read_lut(), ["tumour"])
     assert set(cells.obs["phenotype"]) == {"my killers"} and set(cells.obs["region"]) == {"T-cell zone"}
     assert cells.obs["distance_to_epithelium or tumour"].isna().all()
@@ -114,6 +115,9 @@ def test_bad_input_is_named(cells, saved, tmp_path):
     write_geojson(tmp_path / "drawn.geojson", REGIONS)
     with pytest.raises(InputError, match="did you mean follicle"):
         join_file(saved, tmp_path, regions=tmp_path / "drawn.geojson", distance_to=["folicle"])
+    write_geojson(tmp_path / "cells.geojson", REGIONS, object_type="cell")
+    with pytest.raises(InputError, match="only the annotations"):
+        join_file(saved, tmp_path, regions=tmp_path / "cells.geojson")
     cells.obs = cells.obs.drop(columns="X_centroid")
     del cells.obsm["spatial"]
     write_results(cells, tmp_path)

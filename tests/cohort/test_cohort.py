@@ -10,7 +10,7 @@ from stainwise.anatomy.join import join_regions
 from stainwise.cohort.stage import merge_samples
 from stainwise.errors import InputError
 from stainwise.io.lut import read_lut
-from stainwise.io.polygons import Region
+from stainwise.io.polygons import Region, write_geojson
 from stainwise.io.results import write_h5ad
 
 
@@ -50,6 +50,17 @@ def test_different_panels_merge_as_anndata_would(stainwise, make_cells, tmp_path
     types = table(tmp_path, "phenotypes")
     np.testing.assert_array_equal(types.loc["'=b", ["T cell", "B cell", "Unknown"]], [1, np.nan, 0])
     assert table(tmp_path, "regions").loc["a", ["region", "cells", "cells: B cell"]].tolist() == ["follicle", 2, 2]
+
+
+def test_fields_with_no_cells_make_one_table_of_structures(tmp_path):
+    bud, vessel = Region("bud", shapely.box(0, 0, 10, 10)), Region("blood vessel", shapely.box(20, 0, 50, 10))
+    fields = {"a": [bud, vessel, bud], "b": [vessel], "c": []}
+    for name, regions in fields.items():
+        write_geojson(tmp_path / f"{name}_regions.geojson", regions)
+    merge_samples(sorted(tmp_path.glob("*.geojson")), tmp_path)
+    rows = table(tmp_path, "regions").reset_index()[["sample", "region", "structures", "Area"]].to_numpy().tolist()
+    assert rows == [["a", "blood vessel", 1, 300], ["a", "bud", 2, 200], ["b", "blood vessel", 1, 300]]
+    assert table(tmp_path, "outliers").empty and anndata.read_h5ad(tmp_path / "cohort.h5ad").n_obs == 0
 
 
 def test_types_that_differ_in_case_alone_are_one(make_cells, tmp_path):

@@ -15,6 +15,7 @@ from stainwise.io.polygons import Region, read_regions, write_geojson
 from stainwise.io.raster import ArrayRaster
 from stainwise.io.results import read_results, write_results
 from stainwise.phenotype.stage import phenotype_file
+from stainwise.report.artefacts import artefact_findings
 from stainwise.report.examples import Gallery
 from stainwise.report.histogram import WIDTH, histogram
 from stainwise.report.maps import cell_maps
@@ -83,6 +84,19 @@ def test_spill_over_and_unknown_cells_come_first(page, make_cells, tmp_path):
 def test_a_clean_sample_raises_no_alarm(page, make_cells, tmp_path):
     cells = make_cells(["CD3", "CD3 CD8", "CD20", "ECAD"] * 20)
     assert opened(page, report_of(cells, tmp_path)).locator(".finding").count() == 0
+
+
+def test_a_fold_and_a_bubble_are_found_but_a_clump_of_one_type_is_not():
+    points = np.mgrid[0:600:10, 0:600:10].reshape(2, -1).T.astype(float)
+    means = np.random.default_rng(0).lognormal(0, 0.3, (len(points), 8))
+    fold, bubble, clump = (np.abs(points - (x, 145)).max(axis=1) < 40 for x in (145, 325, 505))
+    means[clump, :4] *= 10
+    assert not list(artefact_findings(points, means, np.arange(8), 10))
+    means[fold] *= 5
+    means[bubble] /= 5
+    dark, bright = artefact_findings(points, means, np.arange(8), 10)
+    assert (dark.title, dark.items[0][0]) == ("1 area dark in nearly every channel", "36 cells around x=325, y=145")
+    assert bright.items[0][0] == "36 cells around x=145, y=145"
 
 
 def test_names_stay_text(page, make_cells, tmp_path):

@@ -9,12 +9,13 @@ from anndata import AnnData
 
 from stainwise.anatomy.areas import find_areas, is_part
 from stainwise.anatomy.locate import containing, signed_distances
+from stainwise.anatomy.terms import cell_terms
 from stainwise.errors import InputError
 from stainwise.io.anatomy import COLUMNS, DISTANCE_TO, FOUND, GIVEN, count_types, forget_anatomy, store_anatomy
 from stainwise.io.lut import CellType, Lut, Structure
 from stainwise.io.polygons import Region
 from stainwise.names import match_name, with_near_matches
-from stainwise.phenotype.rules import LIKELY, REST, UNKNOWN
+from stainwise.phenotype.rules import UNKNOWN
 
 
 def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, distance_to: Sequence[str] = ()) -> None:
@@ -24,7 +25,7 @@ def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, dis
     points, types, source = cell_points(cells), phenotypes(cells), FOUND if regions is None else GIVEN
     placed = np.isfinite(points).all(axis=1)
     points = points[placed]
-    terms = cell_terms(cells, types.categories, lut)
+    terms = cell_terms(cells, types, lut)
     if regions is None:
         regions = find_areas(points, types.codes[placed], terms, lut)
     shapes, labels = np.array([region.shape for region in regions], object), [region.label for region in regions]
@@ -95,20 +96,6 @@ def phenotypes(cells: AnnData) -> pd.Categorical:
         if types.isna().any()
         else types
     )
-
-
-def cell_terms(cells: AnnData, names: Sequence[str], lut: Lut) -> list[CellType | None]:
-    """The ontology's term for each phenotype; for a name of the user's own, that of its nearest known ancestor."""
-    tree = cells.uns.get("phenotype_tree")
-    parents = {} if tree is None else dict(zip(tree["name"][::-1], tree["parent"][::-1], strict=True))
-
-    def term(name: str) -> CellType | None:
-        found, lineage = lut.cell_type(name), dict(parents)
-        while found is None and (name := lineage.pop(name.removeprefix(LIKELY), "").removesuffix(REST)):
-            found = lut.cell_type(name)
-        return found
-
-    return [term(str(name)) for name in names]
 
 
 def _unexpected(structure: Structure | None, terms: Sequence[CellType | None], lut: Lut) -> list[bool]:

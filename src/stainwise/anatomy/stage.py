@@ -14,7 +14,7 @@ from stainwise.io.atomic import refuse_overwriting
 from stainwise.io.earlier import is_among, set_aside
 from stainwise.io.lut import Lut, read_lut
 from stainwise.io.polygons import Region, read_outlines, read_regions
-from stainwise.io.qupath import has_origin
+from stainwise.io.qupath import has_origin, object_types
 from stainwise.io.results import read_results, result_paths, write_results
 from stainwise.names import sample_name
 from stainwise.progress import log
@@ -41,6 +41,10 @@ def join_file(
 def read_sample_regions(path: Path, *names: str) -> list[Region]:
     """`names` are those under which a file of several images may list this one."""
     by_image = read_outlines(path)
+    if "cell" in (kinds := object_types(path)) or {"annotation", "detection"} <= kinds:
+        raise InputError(
+            f"{path} holds cells, which would each become a region; export only the annotations from QuPath"
+        )
     if len(by_image) == 1:
         return next(iter(by_image.values())).regions
     return read_regions(path, next((name for name in names if name in by_image), names[-1]))

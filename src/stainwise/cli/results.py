@@ -61,7 +61,10 @@ def report(
 
 @app.command()
 def cohort(
-    samples: Annotated[list[Path], Argument(metavar="H5AD...", help="Each sample's ID.h5ad.")], out: options.OutDir
+    samples: Annotated[
+        list[Path], Argument(metavar="H5AD...", help="Each ID.h5ad; or, with no cells, ID_regions.geojson.")
+    ],
+    out: options.OutDir,
 ) -> None:
     """Merge samples, tabulate them, and report those that stand out."""
     from stainwise.cohort.stage import merge_samples

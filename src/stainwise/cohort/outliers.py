@@ -32,7 +32,7 @@ class Outlier(NamedTuple):
 
 def find_outliers(tables: Tables) -> list[Outlier]:
     cells = tables.cells
-    found = [Outlier(str(sample), "cells", "", 0, cells.median()) for sample in cells.index[cells == 0]]
+    found = [Outlier(str(sample), "cells", "", 0, cells.median()) for sample in cells.index[cells == 0] if cells.any()]
     found += _far("cells", cells.where(cells > 0).to_frame(""), np.log, 2 * _LEAST_LOG_SPREAD)
     failed = list(_failed(tables.status[cells > 0]))
     shares = tables.shares[cells > 0].copy()

@@ -4,17 +4,20 @@ import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from stainwise.cohort.outliers import Outlier, find_outliers
 from stainwise.cohort.summary import Summary, Tables, cohort_names, respell_types, summarise, tabulate
 from stainwise.errors import InputError
-from stainwise.io.anatomy import forget_anatomy, is_outdated, read_current
+from stainwise.io.anatomy import forget_anatomy, is_outdated, read_current, sample_of_regions
 from stainwise.io.atomic import atomic_paths, refuse_overwriting
 from stainwise.io.csv_out import write_csv
 from stainwise.io.earlier import is_among
+from stainwise.io.lut import read_lut
 from stainwise.io.merged import Layout, is_merged, write_merged
+from stainwise.io.polygons import read_regions
 from stainwise.io.results import read_results
 from stainwise.names import same_sample
 from stainwise.progress import log, track
@@ -64,7 +67,7 @@ def _survey(paths: Sequence[Path], spellings: dict[str, str]) -> tuple[Layout, l
     layout, summaries, sources = Layout(), [], dict[str, Path]()
     markers: dict[str, None] = {}
     for path in track(paths, "Reading samples", len(paths)):
-        cells = respell_types(read_current(path), spellings)
+        cells = respell_types(_read_field(path) if _is_field(path) else read_current(path), spellings)
         name = cells.uns["stainwise"]["sample"]
         if twin := next((sources[other] for other in sources if same_sample(name, other)), None):
             raise InputError(
@@ -80,8 +83,21 @@ def _survey(paths: Sequence[Path], spellings: dict[str, str]) -> tuple[Layout, l
     return layout, summaries
 
 
+def _is_field(path: Path) -> bool:
+    return path.suffix.lower() == ".geojson"
+
+
+def _read_field(path: Path) -> AnnData:
+    """An image's structures, as a sample with no cells."""
+    from stainwise.anatomy.join import join_regions  # a cohort of cells does without its libraries
+
+    cells = AnnData(np.empty((0, 0), np.float32), uns={"stainwise": {"sample": sample_of_regions(None, path)}})
+    join_regions(cells, read_regions(path), read_lut())
+    return cells
+
+
 def _read_again(path: Path) -> AnnData:
-    cells = read_results(path)
+    cells = _read_field(path) if _is_field(path) else read_results(path)
     if is_outdated(cells):
         forget_anatomy(cells)
     return cells

@@ -117,7 +117,9 @@ def tabulate(summaries: Sequence[Summary]) -> Tables:
     regions = [each.regions.reset_index().assign(sample=each.name) for each in summaries if len(each.regions)]
     unseen = [f"cells: {name}" for name in totals.index[totals == 0]]
     by_region = (
-        pd.concat(regions, ignore_index=True) if regions else pd.DataFrame(columns=["region", "cells", "sample"])
+        pd.concat(regions, ignore_index=True)
+        if regions
+        else pd.DataFrame(columns=["region", "Area", "cells", "sample"])
     )
     return Tables(
         pd.Series([summary.cells for summary in summaries], names),

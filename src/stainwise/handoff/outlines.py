@@ -41,6 +41,8 @@ def object_name(cell: int, exported_as: str) -> str:
 
 def refuse_other_mask(mask: Raster, cells: AnnData) -> None:
     """In their own mask, most cells are found at their centroid."""
+    if not pd.api.types.is_numeric_dtype(cells.obs[CELL_ID]):
+        raise InputError(f"the cells have no numbers as {CELL_ID} to find them by in {mask.source}; add that column")
     points = cell_points(cells)
     rows = np.flatnonzero(np.isfinite(points[:, 0] + points[:, 1]))
     rows = rows[:: len(rows) // _CHECKED_CELLS + 1]

@@ -12,6 +12,7 @@ from stainwise.io.atomic import atomic_path
 from stainwise.io.csv_out import write_csv
 from stainwise.io.qupath import Properties, write_objects
 from stainwise.io.results import read_results
+from stainwise.names import sample_name
 from stainwise.palette import Color, colors_of
 from stainwise.progress import log
 
@@ -25,6 +26,10 @@ _MEASURED = ("region_id", "cells", "cells_per_megapixel", "unexpected_cells")
 
 def regions_path(out: Path, sample: str) -> Path:
     return out / f"{sample}_regions.geojson"
+
+
+def sample_of_regions(given: str | None, path: Path) -> str:
+    return sample_name(given, path.with_name(path.stem.removesuffix("_regions") or path.stem))
 
 
 def structures_path(out: Path, sample: str) -> Path:

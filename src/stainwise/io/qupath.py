@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -56,6 +57,11 @@ def has_origin(path: Path, origin: str) -> bool:
     opening = _opening(origin).strip().encode()
     with path.open("rb") as file:
         return file.read(len(opening)) == opening
+
+
+def object_types(path: Path) -> set[str]:
+    """Such as annotation, detection and cell. Found without parsing the file."""
+    return {kind.decode() for kind in set(re.findall(rb'"objectType"\s*:\s*"(\w+)"', path.read_bytes()))}
 
 
 def read_properties(path: Path) -> Iterator[tuple[str, Properties]]:

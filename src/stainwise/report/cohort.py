@@ -30,13 +30,13 @@ def write_cohort_report(tables: Tables, outliers: Sequence[Outlier], path: Path)
         )
         for sample, own in sorted(by_sample.items(), key=lambda entry: -len(entry[1]))
     ]
-    regions = tables.regions.pivot(index="sample", columns="region", values="cells").reindex(tables.cells.index)
-    joined = regions.fillna(0).where(regions.notna().any(axis=1), axis=0).astype(float)
+    areas = tables.regions.pivot(index="sample", columns="region", values="Area").reindex(tables.cells.index)
+    areas = areas.astype(float).fillna(0)
     in_panels = (tables.status != NOT_IN_PANEL).sum()
     shares = {
         "share": tables.shares[sorted(tables.shares, key=lambda name: (-in_panels[name], name.casefold()))],
         "type": tables.types.div(tables.cells, axis=0),
-        "region": joined.div(tables.cells, axis=0),
+        "region": areas.div(areas.sum(axis=1), axis=0),
     }
     write_page(
         path,

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from stainwise.io.raster import Raster
-from stainwise.palette import NEGATIVE, POSITIVE
+from stainwise.palette import NEGATIVE
 from stainwise.report.histogram import brief
 from stainwise.report.pictures import picture
 from stainwise.windows import Window
@@ -16,7 +16,8 @@ DOUBT = 0.3  # a cell is borderline when its probability is this near one half
 _TILE = 80
 _BLOCK = 512
 _SHARED_BLOCKS = 4
-_PEN = (np.hypot(*np.mgrid[-2:3, -2:3]) <= 2).astype(np.uint8)
+_PEN = np.ones((3, 3), np.uint8)
+_BRIGHT_POSITIVE = (255, 140, 0)  # the maps' orange is too dark for a thin line on black
 _NUCLEI = np.array([0.06, 0.13, 0.48], np.float32)
 
 
@@ -113,7 +114,7 @@ class Gallery:
             inside = (cv2.resize(own, (_TILE, _TILE)) >= 128).view(np.uint8)
             outline = cv2.dilate(inside, _PEN) > inside
             tile = rgb[:, place * _TILE : (place + 1) * _TILE]
-            tile[outline] = POSITIVE if positive[row] else NEGATIVE
+            tile[outline] = _BRIGHT_POSITIVE if positive[row] else NEGATIVE
             tile[:, -2:] = 255
         return rgb
 

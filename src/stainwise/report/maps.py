@@ -17,6 +17,7 @@ class CellMap:
     """Where cells are smaller than its pixels, each pixel shows one of its cells, so shares look as they are."""
 
     def __init__(self, points: np.ndarray, frame: tuple[float, float, float, float], side: int, spacing: float) -> None:
+        self.spacing = spacing
         left, top, right, bottom = frame
         zoom = side / max(right - left, bottom - top)
         width, height = max(1, round((right - left) * zoom)), max(1, round((bottom - top) * zoom))

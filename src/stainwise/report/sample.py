@@ -20,6 +20,7 @@ from stainwise.palette import POSITIVE
 from stainwise.parallel import map_ordered
 from stainwise.progress import track
 from stainwise.report import attention
+from stainwise.report.artefacts import artefact_findings
 from stainwise.report.examples import Gallery
 from stainwise.report.histogram import brief, histogram
 from stainwise.report.maps import CellMap, cell_maps
@@ -67,10 +68,11 @@ def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: 
     present_first = np.argsort(var["status"].to_numpy() != PRESENT, kind="stable")
     columns = [column for column in present_first if cells.n_obs and rows[column]["source"] != "name"]
     markers = list(track(map_ordered(card, columns, threads), "Drawing the report", len(columns)))
-    findings = attention.type_findings(cells.obs)
-    if cells.n_obs:
-        pairs = attention.pair_findings(list(var.index), calls, lut)
-        findings = iter([*attention.marker_findings(var), *pairs, *findings])
+    findings = (
+        [*attention.marker_findings(var), *attention.pair_findings(list(var.index), calls, lut)] if markers else []
+    )
+    if small and cells.raw is not None:
+        findings += artefact_findings(points, cells.raw.X, np.flatnonzero(var["status"] == PRESENT), small.spacing)
     typed = cells.n_obs and "phenotype" in cells.obs
     write_page(
         path,
@@ -78,7 +80,7 @@ def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: 
         sample=cells.uns["stainwise"]["sample"],
         cells=cells.n_obs,
         present=int((var["status"] == PRESENT).sum()),
-        findings=list(findings),
+        findings=[*findings, *attention.type_findings(cells.obs)],
         markers=markers,
         skipped=var.loc[var["source"] == "name", "reason"].to_dict(),
         has_examples=gallery is not None,

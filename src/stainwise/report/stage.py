@@ -52,7 +52,7 @@ def report_files(
     if cells and results is not None:
         name = results.uns["stainwise"]["sample"] = sample_name(sample or results.uns["stainwise"]["sample"], cells)
     elif regions:
-        name = sample_name(sample, regions.with_name(regions.stem.removesuffix("_regions")))
+        name = anatomy.sample_of_regions(sample, regions)
     else:
         raise InputError("there is nothing to report; give --cells, --regions or both")
     target = report_path(out, name)
