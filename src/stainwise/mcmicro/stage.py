@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from stainwise.anatomy.stage import join_cells, write_anatomy
 from stainwise.call.overrides import Overrides
 from stainwise.call.stage import call_sample
 from stainwise.errors import InputError
+from stainwise.io.anatomy import regions_path
 from stainwise.io.atomic import refuse_overwriting
 from stainwise.io.lut import read_lut
 from stainwise.io.results import result_paths, write_results
@@ -13,6 +15,7 @@ from stainwise.mcmicro.project import Project
 from stainwise.names import sample_name
 from stainwise.phenotype.stage import choose_workflow, phenotype_cells, save_derived_workflow
 from stainwise.progress import log
+from stainwise.report.sample import report_path, write_sample_report
 from stainwise.run import Extras, run_sample
 from stainwise.sample import open_sample
 
@@ -24,6 +27,11 @@ def run_module(table: Path, out: Path, project: Path | None, extras: Extras, thr
         _from_pixels(name, table, project, out, extras, threads)
     else:
         _from_table(name, table, out, extras, threads)
+    # At the top of the folder, MCMICRO publishes only CSV and h5ad files.
+    (out / "plots").mkdir(exist_ok=True)
+    for path in (report_path(out, name), regions_path(out, name)):
+        path.replace(out / "plots" / path.name)
+    log.info("The report and the outlines are now in %s", out / "plots")
 
 
 def _from_pixels(name: str, table: Path, folder: Path, out: Path, extras: Extras, threads: int | None) -> None:
@@ -44,5 +52,8 @@ def _from_table(name: str, table: Path, out: Path, extras: Extras, threads: int 
     choose_workflow(extras.phenotypes, lut, measured.markers)
     cells = call_sample(measured, name, lut, Overrides(name, measured.markers, extras.gates, extras.labels), threads)
     workflow = phenotype_cells(cells, extras.phenotypes, lut)
+    join_cells(cells, None, lut)
     write_results(cells, out)
     save_derived_workflow(workflow, cells, out)
+    write_anatomy(cells, out, None)
+    write_sample_report(cells, report_path(out, name), None, lut, threads)
