@@ -28,7 +28,7 @@ def export_paths(out: Path, sample: str) -> list[Path]:
 
 def write_cspot_results(cells: AnnData, paths: list[Path]) -> None:
     """`cells` has CSPOT's keys; `paths` are from `export_paths`."""
-    ids = cells.obs[CELL_ID]
+    ids = cells.obs[[CELL_ID]]
     values = pd.DataFrame(np.asarray(cells.X), cells.obs_names, cells.var_names)
     tables = [[values, cells.obs.drop(columns=CELL_ID)], [cells.uns["cspotOutput"]], [cells.uns["csScore"]]]
     with atomic_paths(*paths) as (h5ad, *csvs):

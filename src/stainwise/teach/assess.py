@@ -19,7 +19,7 @@ class Quality:
 
 def assess(probabilities: np.ndarray, examples: Sequence[Example], positive: np.ndarray) -> Quality:
     """Only pixels with a label count. With no cell mask, a cell is called if a quarter of the centre is foreground."""
-    known, target = np.stack([e.cells for e in examples]) > 0, np.stack([e.target for e in examples])
+    known, target = np.stack([e.cells for e in examples]) == 1, np.stack([e.target for e in examples])
     found = (probabilities > 0.5) & known
     if known.all():
         edge = round(len(found[0]) * (1 - _CENTRE) / 2)

@@ -33,12 +33,17 @@ def choose_cells(means: np.ndarray, scores: np.ndarray, places: np.ndarray, choi
     else:
         likely, sides = scores > 0.5, list(by_doubt(scores))
     if choice.by == "mixed":
-        # Doubt finds the border; the other two find cells on which the network is wrong and sure of itself.
+        # Doubt finds the border; the bands, and a half at random, find where the network is wrong and sure of it.
         shuffled = rng.permutation(len(means))
         banded = np.array(_in_turn(*by_bands(means, choice.percentiles, rng)[:2], most=choice.count), int)
         sides = [
             np.array(
-                _in_turn(doubtful, *(rows[likely[rows] == side] for rows in (shuffled, banded)), most=_MOST_CELLS), int
+                _in_turn(
+                    doubtful,
+                    *(rows[likely[rows] == side] for rows in (shuffled[::2], banded, shuffled[1::2])),
+                    most=_MOST_CELLS,
+                ),
+                int,
             )
             for side, doubtful in enumerate(sides)
         ]
@@ -95,7 +100,8 @@ def _is_sparse(places: np.ndarray, positive: np.ndarray, rows: np.ndarray, choic
     neighbours = KDTree(places[positive]).query_ball_point(places[rows], choice.size, return_length=True) - 1
     if choice.max_neighbours is not None:
         return neighbours <= choice.max_neighbours
-    return ~_upper_class(neighbours, np.percentile(neighbours, [10, 90]))
+    crowding = np.log1p(neighbours)
+    return ~_upper_class(crowding, np.percentile(crowding, [10, 90]))
 
 
 def _in_turn(*lists: np.ndarray, most: int) -> list[int]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -15,11 +14,15 @@ from stainwise.network.export import dump_weights, load_weights, to_onnx
 from stainwise.network.trainer import Batch, History, Loss, fit, start_tensorflow
 from stainwise.teach.assess import Quality, assess
 from stainwise.teach.lesson import Lesson, jittered, rescaled
+from stainwise.teach.neighbours import Neighbours
+
+Forward = Callable[[list[np.ndarray]], tf.Tensor]
 
 BATCH = 16
 SCRATCH_RATE, SCRATCH_STEPS = 5e-4, 2500
-TUNING_RATE, TUNING_STEPS = 5e-4, 300
+TUNING_RATE, TUNING_STEPS = 2e-3, 200
 _MOST_VALIDATED = 256
+_NEIGHBOURS_WORTH = 300  # true labels
 
 
 @dataclass(frozen=True)
@@ -39,44 +42,50 @@ def learn(
     rng, split = np.random.default_rng(seed), lesson.split
     network = build_cell_network(dropout=0.15, l2=1e-6) if scratch else build_cell_network()
     forward = tf.function(network, autograph=False, reduce_retracing=True)
-    loss = cell_loss if lesson.cell_area else _pixel_loss
 
     def measure() -> Quality:
-        examples = [lesson.examples[row] for row in split.test]
-        logits = tf.nn.depth_to_space(_logits(forward, examples), 2)[..., 0]
-        return assess(tf.sigmoid(logits).numpy(), examples, lesson.positive[split.test])
+        tested = [lesson.examples[row] for row in split.test]
+        return assess(_probabilities(forward, tested), tested, lesson.positive[split.test])
 
-    def validate() -> float:
-        examples = [lesson.examples[row] for row in split.validation[:: 1 + len(split.validation) // _MOST_VALIDATED]]
-        targets = np.array([(example.target, example.cells) for example in examples], np.float32)
-        return float(loss(targets, _logits(forward, examples)))
-
-    before, untrained = None, network.get_weights()
+    before, neighbours, untrained = None, None, network.get_weights()
     if lesson.cell_area:
         load_weights(network, built_in)
         before = measure()
+        neighbours = Neighbours(lesson.examples, lesson.positive, _probabilities(forward, lesson.examples))
     if scratch:
         network.set_weights(untrained)
-    steps = steps or (SCRATCH_STEPS if scratch else TUNING_STEPS)
-    history = _fit(network, _batches(lesson, split.training, scratch, rng), loss, steps, scratch, validate)
-    held_out = measure()
-    if not scratch:
-        # A few dozen labels are too precious to leave two in five unused.
-        best = history.steps[int(np.argmin(history.validation))]
-        _fit(network, _batches(lesson, np.arange(len(lesson.examples)), scratch, rng), loss, best, scratch, None)
+    examples = neighbours.labelled(split.training) if neighbours else lesson.examples
+    loss = _masked_loss(len(examples)) if neighbours else _pixel_loss
+    validated = [examples[row] for row in split.validation[:: 1 + len(split.validation) // _MOST_VALIDATED]]
+    targets = np.array([(example.target, example.cells) for example in validated], np.float32)
+
+    def validate() -> float:
+        return float(loss(targets, _logits(forward, validated)))
+
+    batches = _batches(examples, split.training, lesson.ranges if scratch else None, rng)
+    if scratch or neighbours is None:
+        steps = steps or SCRATCH_STEPS
+        history = fit(network, batches, loss, steps=steps, rate=SCRATCH_RATE, anneal=False, validate=validate)
+        return Learnt(to_onnx(network), dump_weights(network), history, measure(), before)
+
+    steps = steps or TUNING_STEPS
+    history = fit(network, batches, loss, steps=steps, rate=TUNING_RATE, orthogonal=True, validate=validate, checks=10)
+    held_out, everything = measure(), np.arange(len(examples))
+    # A few dozen labels are too precious to leave two in five unused.
+    batches = _batches(neighbours.labelled(everything), everything, None, rng)
+    fit(network, batches, loss, steps=max(steps * 2 // 3, 2), rate=TUNING_RATE, orthogonal=True)
     return Learnt(to_onnx(network), dump_weights(network), history, held_out, before)
 
 
-def _fit(
-    network: keras.Model,
-    batches: Iterator[Batch],
-    loss: Loss,
-    steps: int,
-    scratch: bool,
-    validate: Callable[[], float] | None,
-) -> History:
-    rate = SCRATCH_RATE if scratch else TUNING_RATE
-    return fit(network, batches, loss, steps=steps, rate=rate, anneal=not scratch and steps > 1, validate=validate)
+def _masked_loss(labels: int) -> Loss:
+    """The more true labels there are, the less the neighbours' provisional ones count."""
+    trust = labels / (labels + _NEIGHBOURS_WORTH)
+
+    def loss(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        labelled = targets * tf.cast(tf.equal(targets[:, 1:], 1), tf.float32)
+        return trust * cell_loss(labelled, logits) + (1 - trust) * cell_loss(targets, logits)
+
+    return loss
 
 
 def _pixel_loss(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
@@ -84,11 +93,14 @@ def _pixel_loss(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(targets[:, 0], pixels))
 
 
-def _batches(lesson: Lesson, rows: np.ndarray, scratch: bool, rng: np.random.Generator) -> Iterator[Batch]:
-    size = max(len(lesson.examples[0].mask) - STRIDE, 2 * STRIDE)
+def _batches(
+    examples: Sequence[Example], rows: np.ndarray, ranges: np.ndarray | None, rng: np.random.Generator
+) -> Iterator[Batch]:
+    """With `ranges`, intensities are rescaled as CSPOT does; the built-in network would unlearn their meaning."""
+    size = max(len(examples[0].mask) - STRIDE, 2 * STRIDE)
     while True:
         varied = [
-            rescaled(lesson.examples[row], lesson.ranges[row], rng) if scratch else jittered(lesson.examples[row], rng)
+            jittered(examples[row], rng) if ranges is None else rescaled(examples[row], ranges[row], rng)
             for row in rng.choice(rows, min(len(rows), 8 * BATCH), replace=False)
         ]
         batches = crop_batches(rng, varied, size=size, batch=BATCH)
@@ -96,7 +108,11 @@ def _batches(lesson: Lesson, rows: np.ndarray, scratch: bool, rng: np.random.Gen
             yield next(batches)
 
 
-def _logits(forward: Callable[[list[np.ndarray]], tf.Tensor], examples: Sequence[Example]) -> tf.Tensor:
+def _probabilities(forward: Forward, examples: Sequence[Example]) -> np.ndarray:
+    return tf.sigmoid(tf.nn.depth_to_space(_logits(forward, examples), 2)[..., 0]).numpy()
+
+
+def _logits(forward: Forward, examples: Sequence[Example]) -> tf.Tensor:
     outputs = []
     for start in range(0, len(examples), 2 * BATCH):
         some = examples[start : start + 2 * BATCH]

@@ -83,9 +83,13 @@ def _usable(marker: str, thumbnails: Sequence[Thumbnail]) -> list[Thumbnail]:
 
 
 def _cell_example(cell: Cell, positive: bool) -> Example:
-    """Only the centre cell has a label, so its neighbours may be of either kind."""
-    own = cell.grid_mask == 1
-    return Example(cell.stretched, mask_plane(cell.grid_mask), np.array(cell.context, np.float32), own & positive, own)
+    """Only the centre cell has a label yet. Neighbours that the window's edge cuts will get none."""
+    labels = cell.grid_mask
+    cut = np.setdiff1d([labels[0], labels[-1], labels[:, 0], labels[:, -1]], [1])
+    whole = np.where(np.isin(labels, cut), 0, labels)
+    return Example(
+        cell.stretched, mask_plane(labels), np.array(cell.context, np.float32), (labels == 1) & positive, whole
+    )
 
 
 def otsu_mask(picture: np.ndarray) -> np.ndarray:
