@@ -13,7 +13,7 @@ from stainwise.io.csv_out import write_csv
 from stainwise.io.qupath import Properties, write_objects
 from stainwise.io.results import read_results
 from stainwise.names import sample_name
-from stainwise.palette import Color, colors_of
+from stainwise.palette import FAINT, OTHER, Color, colors_of, type_colors
 from stainwise.progress import log
 
 ORIGIN = "join"
@@ -88,9 +88,16 @@ def _checksum(cells: AnnData) -> int:
     return zlib.crc32(by_type[types.codes].tobytes())
 
 
-def region_colors(structures: pd.DataFrame) -> dict[str, Color]:
-    """By name, so that samples with the same structures have the same colours."""
-    return colors_of(sorted(set(structures["region"])))
+def region_colors(cells: AnnData) -> dict[str, Color]:
+    """An area found from cell types looks like its commonest type, provided that this tells the areas apart."""
+    labels = sorted(set(stored_structures(cells)["region"]))
+    if labels and stored_source(cells) == FOUND:
+        types = pd.Categorical(cells.obs["phenotype"])
+        counts = count_types(pd.Categorical(cells.obs["region"], labels).codes, len(labels), types)
+        colors = list(map(type_colors(types).__getitem__, types.categories[counts.argmax(axis=1)]))
+        if len(set(colors) - {FAINT, OTHER}) == len(labels):
+            return dict(zip(labels, colors, strict=True))
+    return colors_of(labels)
 
 
 def composition_table(cells: AnnData) -> pd.DataFrame:
@@ -121,7 +128,7 @@ def count_types(groups: np.ndarray, count: int, types: pd.Categorical) -> np.nda
 
 def write_regions(cells: AnnData, path: Path) -> None:
     table = stored_structures(cells)
-    colors = region_colors(table)
+    colors = region_colors(cells)
     properties = (
         Properties(
             (row["region"],),

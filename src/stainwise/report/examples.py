@@ -70,7 +70,7 @@ class Gallery:
         chosen = {
             title: rows[np.argsort(-probability[rows], kind="stable")] for title, rows in chosen.items() if len(rows)
         }
-        crops = {title: [self._crop(self._image, channel, row) for row in rows] for title, rows in chosen.items()}
+        crops = {title: self._tiles(channel, rows) for title, rows in chosen.items()}
         if not crops:
             return Examples([], "", "")
         black, white = _contrast(list(crops.values()))
@@ -99,14 +99,22 @@ class Gallery:
         crop[inside.within(window)] = raster.read(channel, inside)
         return crop
 
+    def _tiles(self, channel: int, rows: np.ndarray) -> np.ndarray:
+        """The cells side by side. Shrinking comes before contrast, so that sparse ion counts merge into a stain."""
+        crops = np.array([self._crop(self._image, channel, row) for row in rows], np.float32)
+        how = cv2.INTER_AREA if 2 * self._half > _TILE else cv2.INTER_LINEAR
+        return np.hstack(
+            [cv2.resize(crop, (_TILE, _TILE), interpolation=how) for crop in np.nan_to_num(crops, False, 0, 0, 0)]
+        )
+
     def _strip(
-        self, rows: np.ndarray, crops: list[np.ndarray], black: float, white: float, positive: np.ndarray
+        self, rows: np.ndarray, tiles: np.ndarray, black: float, white: float, positive: np.ndarray
     ) -> np.ndarray:
-        stain = _enlarged(crops, black, white)
+        stain = _stretched(tiles, black, white)
         rgb = cv2.merge([stain] * 3)
         if self._nuclei is not None:
-            nuclei = [self._crop(self._image, self._nuclei, row) for row in rows]
-            shown = _enlarged(nuclei, *_contrast([nuclei]))
+            nuclei = self._tiles(self._nuclei, rows)
+            shown = _stretched(nuclei, *_contrast([nuclei]))
             rgb = cv2.add(rgb, cv2.merge([cv2.convertScaleAbs(shown, alpha=float(gain)) for gain in _NUCLEI]))
         for place, row in enumerate(rows):
             own = (self._crop(self._mask, 0, row).astype(np.int64) == self._ids[row]).view(np.uint8) * np.uint8(255)
@@ -125,20 +133,16 @@ class Gallery:
         )
 
 
-def _contrast(groups: list[list[np.ndarray]]) -> tuple[float, float]:
-    """One black and one white for all groups, so that their brightness can be compared. No one speck sets white."""
-    ordered = [
-        np.sort(np.nan_to_num(np.array(group, np.float32).reshape(len(group), -1), posinf=0)) for group in groups
-    ]
-    pixels = ordered[0].shape[1]
-    black = min(float(np.median(group[:, pixels // 20])) for group in ordered)
-    white = max(float(np.median(group[:, pixels - 1 - pixels // 200])) for group in ordered)
+def _contrast(strips: list[np.ndarray]) -> tuple[float, float]:
+    """One black and one white for all strips, so that their brightness can be compared. No one speck sets white."""
+    by_cell = [np.sort(strip.T[::2, ::2].reshape(strip.shape[1] // _TILE, -1)) for strip in strips]
+    pixels = by_cell[0].shape[1]
+    black = min(float(np.median(cells[:, pixels // 20])) for cells in by_cell)
+    white = max(float(np.median(cells[:, pixels - 1 - pixels // 200])) for cells in by_cell)
     if white <= black:
-        white = max(float(group.max()) for group in ordered)
+        white = max(float(strip.max()) for strip in strips)
     return black, white if white > black else black + 1
 
 
-def _enlarged(crops: list[np.ndarray], black: float, white: float) -> np.ndarray:
-    levels = np.clip((np.nan_to_num(np.array(crops, np.float32)) - black) / (white - black), 0, 1) * 255
-    how = cv2.INTER_AREA if len(crops[0]) > _TILE else cv2.INTER_LINEAR
-    return np.hstack([cv2.resize(crop, (_TILE, _TILE), interpolation=how) for crop in levels.astype(np.uint8)])
+def _stretched(strip: np.ndarray, black: float, white: float) -> np.ndarray:
+    return (np.clip((strip - black) / (white - black), 0, 1) * 255).astype(np.uint8)

@@ -27,7 +27,7 @@ class CellMap:
         self._shown = np.full((height, width), -1, np.int32)
         rows = np.flatnonzero(self._placed)
         self._shown[self._y[rows], self._x[rows]] = rows
-        self._radius = min(0.5 * spacing * zoom, side / 40)
+        self._radius = min(0.5 * spacing * zoom, side / 25)
         if self._radius > 0.4 and len(rows):
             empty = (self._shown < 0).view(np.uint8)
             distance, nearest = cv2.distanceTransformWithLabels(empty, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)

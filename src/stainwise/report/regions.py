@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from stainwise.io.anatomy import region_colors
 from stainwise.io.raster import Raster
 from stainwise.palette import Color
 from stainwise.regions.colors import compose
@@ -79,9 +78,11 @@ def overlay(backdrop: Backdrop, shapes: np.ndarray, colors: list[Color], opacity
     return rgb
 
 
-def region_section(table: pd.DataFrame, shapes: np.ndarray, backdrop: Backdrop | None) -> dict[str, Any]:
+def region_section(
+    table: pd.DataFrame, shapes: np.ndarray, colors: dict[str, Color], backdrop: Backdrop | None
+) -> dict[str, Any]:
     """`table` has a row for each shape. Those with a `probability` are listed least sure first, others by size."""
-    backdrop, colors = backdrop or blank_backdrop(shapes), region_colors(table)
+    backdrop = backdrop or blank_backdrop(shapes)
     table = table.reset_index(drop=True)
     has_cells, has_probability = "cells" in table, "probability" in table
     # Over a stain of their own colour, outlines could not be seen.

@@ -135,7 +135,8 @@ def _marker_card(
 def _regions(cells: AnnData, pixels: Pixels | None, lut: Lut, threads: int | None) -> dict[str, Any] | None:
     if anatomy.stored_source(cells) is None or (table := anatomy.stored_structures(cells)).empty:
         return None
-    section = region_section(table, anatomy.stored_shapes(cells), pixels.backdrop(lut, threads) if pixels else None)
+    backdrop = pixels.backdrop(lut, threads) if pixels else None
+    section = region_section(table, anatomy.stored_shapes(cells), anatomy.region_colors(cells), backdrop)
     labels, types = pd.Categorical(cells.obs["region"]), phenotypes(cells)
     counts = anatomy.count_types(labels.codes, len(labels.categories), types)
     words = type_wording(cells, types)

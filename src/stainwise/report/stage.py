@@ -22,6 +22,7 @@ from stainwise.io.polygons import Region
 from stainwise.io.qupath import read_properties
 from stainwise.io.raster import Raster
 from stainwise.names import sample_name, with_near_matches
+from stainwise.palette import colors_of
 from stainwise.progress import log
 from stainwise.report.attention import Finding
 from stainwise.report.page import counted, write_page
@@ -133,7 +134,7 @@ def write_field_report(
     if probabilities is not None:
         table["probability"] = probabilities
     shapes = np.array([region.shape for region in regions], object)
-    section = region_section(table, shapes, backdrop) if regions else None
+    section = region_section(table, shapes, colors_of(sorted(set(table["region"]))), backdrop) if regions else None
     write_page(path, "field.html", sample=name, findings=list(_field_findings(table)), regions=section)
 
 
