@@ -1,6 +1,6 @@
 #!/usr/bin/env nextflow
 
-include { helpText ; readSettings ; sayHowItEnded ; writeRunInfo } from './workflows/launch'
+include { helpText ; publishRules ; readSettings ; sayHowItEnded ; writeRunInfo } from './workflows/launch'
 include { FROM_MCMICRO ; FROM_SAMPLESHEET ; FROM_SIMULATION } from './workflows/samples'
 include { STAINWISE } from './workflows/stainwise'
 
@@ -19,6 +19,7 @@ workflow {
     STAINWISE(found.samples, settings)
 
     found.version.subscribe { version -> writeRunInfo(outdir.resolve('pipeline_info'), settings, version) }
+    STAINWISE.out.rules.subscribe { _meta, rules -> publishRules(rules, outdir) }
     STAINWISE.out.failed.subscribe { name -> unfinished.add(name) }
     workflow.onComplete { sayHowItEnded(outdir, unfinished) }
 }

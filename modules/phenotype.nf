@@ -13,7 +13,7 @@ process PHENOTYPE {
 
     output:
     tuple val(meta), path('*.h5ad'), emit: cells
-    tuple val(meta), path('*.csv'), emit: tables
+    tuple val(meta), path('*_workflow.csv'), emit: rules, optional: true
 
     script:
     """
@@ -22,6 +22,6 @@ process PHENOTYPE {
 
     stub:
     """
-    touch ./${quote(meta.id)}.h5ad ./${quote(meta.id)}_cells.csv ./${quote(meta.id)}_markers.csv
+    touch ./${quote(meta.id)}.h5ad ./${quote(meta.id)}_workflow.csv
     """
 }

@@ -14,7 +14,7 @@ def quote(value) {
     "'" + value.toString().replace("'", "'\\''") + "'"
 }
 
-// For task tags, which schedulers are given unquoted as job names.
+// A plain spelling that can be turned back: for staged files, and for tags, which become unquoted job names.
 def encode(text) {
     java.net.URLEncoder.encode(text, 'UTF-8').replace('*', '%2A')
 }

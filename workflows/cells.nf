@@ -38,9 +38,9 @@ workflow CELLS {
     }
 
     cells = PHENOTYPE.out.cells.map { meta, h5ad -> [meta, stageable(h5ad)] }
-    scores = SCORE.out.scores
+    rules = PHENOTYPE.out.rules
 
     emit:
     cells
-    scores
+    rules
 }

@@ -77,6 +77,18 @@ def writeRunInfo(folder, settings, version) {
     folder.resolve('settings.json').text = groovy.json.JsonOutput.prettyPrint(groovy.json.JsonOutput.toJson(run))
 }
 
+// These files are there to be edited, so one that differs is renamed, where publishDir would replace it.
+def publishRules(rules, outdir) {
+    def target = outdir.resolve(rules.name)
+    if (target.exists() && target.text != rules.text) {
+        def kept = outdir.resolve("${target.baseName}.${target.text.md5().take(6)}.csv")
+        target.moveTo(kept)
+        log.warn("${target.name} was not used and is kept as ${kept.name}; give it as --phenotypes to use it")
+    }
+    outdir.mkdirs()
+    rules.copyTo(target)
+}
+
 def sayHowItEnded(outdir, unfinished) {
     def causes = lastFailures(outdir.resolve('pipeline_info/trace.tsv'))
     def failed = (unfinished + causes.keySet()).unique().sort()

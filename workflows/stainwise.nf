@@ -54,12 +54,14 @@ workflow STAINWISE {
 
     cells = JOIN.out.cells
     regions = JOIN.out.regions.mix(regions_only)
+    rules = CELLS.out.rules
     reports = REPORT.out.report
     cohort = COHORT.out
 
     emit:
     cells // [meta, ID.h5ad]
     regions // [meta, ID_regions.geojson]
+    rules // [meta, ID_workflow.csv], where the rules came from the ontology
     reports // [meta, ID_report.html]
     cohort // folder
     failed // the name of each sample that has no results

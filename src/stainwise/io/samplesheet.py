@@ -39,7 +39,7 @@ def read_samplesheet(path: Path) -> list[Row]:
         try:
             sample_name(name, path)
         except InputError as error:
-            raise InputError(f"{path} line {line}: {str(error).replace('--sample', 'sample')}") from error
+            raise InputError(f"{path} line {line}: {str(error).replace('--sample', 'it')}") from error
         if (first := lines.setdefault(sample_key(name), line)) != line:
             raise InputError(f"{path} has the sample {name} on lines {first} and {line}; give each a name of its own")
     return [{column: text for column, text in row.items() if text} for row in sheet.to_dict("records")]
