@@ -18,4 +18,10 @@ process SAMPLES {
     """
     stainwise-samples --out samples.json ${options(listing: listing, segmenter: segmenter, input: sheet, mcmicro: project)} ${task.ext.args ?: ''}
     """
+
+    // The same, since the other stubs need real samples, and Nextflow 24.10.0 fails on a process with no stub.
+    stub:
+    """
+    stainwise-samples --out samples.json ${options(listing: listing, segmenter: segmenter, input: sheet, mcmicro: project)} ${task.ext.args ?: ''}
+    """
 }

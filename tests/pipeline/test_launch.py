@@ -87,15 +87,16 @@ def test_a_bad_samplesheet_stops_the_run_with_its_cause(nextflow, study, tmp_pat
     assert "has the sample 007 on lines 2 and 3" in run.said and "CHECK" not in run.said
 
 
-def test_every_stub_runs_and_resumes_under_the_strict_parser(nextflow, study, tmp_path):
+@both_parsers
+def test_every_stub_runs_and_resumes(nextflow, study, tmp_path, parser):
     words = ["-stub", *study.everything, "--save_thumbnails"]
-    run = nextflow.pipeline(tmp_path, *words, parser="strict")
+    run = nextflow.pipeline(tmp_path, *words, parser=parser)
     assert len({task["stage"] for task in run.tasks()}) == 16
     assert (run.results / f"{study.odd}_cells.csv").is_file()
     assert not list(run.results.glob("*probabilities*")), "--save_maps false was taken for true"
     (run.results / "thumbnails/007/sorted by hand").touch()
     (run.results / "007_workflow.csv").write_text("edited")
-    again = nextflow.pipeline(tmp_path, *words, "-resume", parser="strict")
+    again = nextflow.pipeline(tmp_path, *words, "-resume", parser=parser)
     assert {task["status"] for task in again.tasks()} == {"CACHED"}
     assert (run.results / "thumbnails/007/sorted by hand").exists()
     assert sorted(path.read_text() for path in run.results.glob("007_workflow*.csv")) == ["", "edited"]
