@@ -18,7 +18,7 @@ from stainwise.io.results import ABSENT, NOT_ASSESSABLE, PRESENT
 
 Labels = tuple[np.ndarray, np.ndarray]  # rows, and whether each is positive
 
-_FITTED_CELLS = 50_000
+_FITTED_CELLS = 20_000
 _LABELLED_ODDS = 12.0
 
 
@@ -61,7 +61,7 @@ def call_marker(
     odds, verdict = _settle(np.where(measured, odds, -_LABELLED_ODDS), verdict, levels, labels, refitting=gate is None)
 
     positive = odds > 0
-    fitted = spaced_sample(len(levels), 4 * _FITTED_CELLS)
+    fitted = spaced_sample(len(levels), 10 * _FITTED_CELLS)
     if gate is None:
         level = best_gate(levels[fitted], positive[fitted]) if positive.any() else float(levels.max())
         gate = float(np.log1p(max(scale.intensity(level), 0)))

@@ -31,7 +31,7 @@ def _fit(values: np.ndarray, means: tuple[float, float], variance: float, upper:
 
 
 def score_shift(scores: np.ndarray) -> float:
-    """The log-odds to add so that the decision falls midway between the two groups of scores.
+    """The log-odds to add when even the upper group of scores is low.
 
     A stain unlike those it was trained on makes the network timid about all its cells alike.
     """
@@ -40,7 +40,7 @@ def score_shift(scores: np.ndarray) -> float:
     ).means_.ravel()
     if not lower < 0.4 < upper:  # both components describe one kind of cell
         return 0.0
-    return -float(log_odds(np.clip((lower + upper) / 2, 0.35, 0.55)))
+    return -float(log_odds(np.clip(0.75 * upper, 0.35, 0.5)))
 
 
 @dataclass(frozen=True)

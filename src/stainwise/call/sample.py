@@ -52,7 +52,7 @@ def call_cells(
         layers["score"] = table.scores
     obs = _obs(table, sample)
     located = {"X_centroid", "Y_centroid"} <= set(obs)
-    return AnnData(
+    cells = AnnData(
         values,
         obs=obs,
         var=var,
@@ -64,6 +64,9 @@ def call_cells(
             "all_markers": list(table.markers),  # where scimap looks
         },
     )
+    # Checking that the names are unique left a hash table on the index, as large as a whole slide's values.
+    cells.obs.index = pd.Index(cells.obs.index.to_numpy(), dtype=object, copy=False)
+    return cells
 
 
 def _evidence(calls: MarkerCalls) -> dict[str, object]:
@@ -85,5 +88,5 @@ def _obs(table: CellTable, sample: str) -> pd.DataFrame:
     obs = table.obs.rename(columns={name: f"table_{name}" for name in _RESULT_COLUMNS})
     obs.insert(0, CELL_ID, table.ids)
     obs["imageid"] = pd.Categorical.from_codes(np.zeros(len(obs), np.int8), [sample])
-    obs.index = pd.Index([f"{sample}_{cell}" for cell in table.ids.tolist()], dtype=object)
+    obs.index = pd.Index([f"{sample}_{cell}" for cell in table.ids], dtype=object)
     return obs

@@ -21,8 +21,9 @@ def judge_scores(odds: np.ndarray) -> Verdict:
     """From the network's own odds, before any mixture has adapted them."""
     probability = expit(odds)
     confident, leaning = int((probability > CONFIDENT).sum()), int((probability > 0.5).sum())
-    needed = _needed(len(odds))
-    if confident >= needed:
+    # A few sure cells count only if they stand apart, and are not just the tail of many doubtful ones.
+    apart = confident >= min(0.2 * leaning, 0.005 * len(odds))
+    if confident >= _needed(len(odds)) and apart:
         return Verdict(PRESENT, f"{confident:,} cells show the stain beyond doubt", confident)
     if leaning > 0.03 * len(odds):
         reason = f"{leaning:,} cells may be stained but only {confident:,} clearly are: too weak or too noisy to call"
@@ -39,4 +40,5 @@ def judge_intensities(clear: int, cells: int) -> Verdict:
 
 
 def _needed(cells: int) -> float:
-    return max(2, 0.0003 * cells)
+    """More sure cells than artefacts give."""
+    return max(min(1 + cells // 150, 3), 0.0002 * cells)

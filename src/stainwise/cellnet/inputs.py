@@ -73,9 +73,13 @@ def profile_channel(planes: Sequence[np.ndarray], patches: Sequence[Patch]) -> C
     return ChannelProfile(float(low), float(high), tuple(map(float, facts)))
 
 
-def _compress(stretched: np.ndarray) -> np.ndarray:
+def _compress(stretched: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Linear near 0 and logarithmic above, so that neither an aggregate nor a rare bright cell hides the rest."""
-    return np.arcsinh(12 * np.clip(stretched, -0.25, 30)) / 3
+    out = np.clip(stretched, -0.25, 30, out=out)
+    out *= 12
+    np.arcsinh(out, out=out)
+    out /= 3
+    return out
 
 
 def context_vector(profile: ChannelProfile, compartment: str | None, size: float, step: float) -> np.ndarray:
@@ -104,9 +108,15 @@ def mask_plane(labels: np.ndarray) -> np.ndarray:
 def input_planes(stretched: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The network's first input, channels first."""
     planes = np.empty((PLANES, *stretched.shape), np.float32)
-    planes[0] = _compress(stretched)
+    # In place, since this runs on every pixel of every channel.
+    level, contrast = planes[:2]
+    _compress(stretched, level)
     # Against a bright uneven background the first plane flattens a stain; this one keeps it.
     surroundings = cv2.blur(np.clip(stretched, -1, 1.5), (_SURROUNDINGS, _SURROUNDINGS))
-    planes[1] = np.arcsinh(20 * (np.minimum(stretched, 30) - surroundings)) / 2
+    np.minimum(stretched, 30, out=contrast)
+    contrast -= surroundings
+    contrast *= 20
+    np.arcsinh(contrast, out=contrast)
+    contrast /= 2
     planes[2] = mask
     return planes

@@ -18,7 +18,7 @@ from stainwise.network.trainer import fit, start_tensorflow
 from stainwise.progress import track
 
 
-def rebuild(out: Path, tissues: int = 2000, steps: int = 24_000, cell_area: float = 80.0, seed: int = 0) -> None:
+def rebuild(out: Path, tissues: int = 2500, steps: int = 36_000, cell_area: float = 80.0, seed: int = 0) -> None:
     examples = [
         example
         for tissue in track(range(tissues), "Simulating")

@@ -26,5 +26,7 @@ def score_cells(
     wanted = tile or np.clip(120 * census.median_area**0.5, 512, 2048)
     side = max(round(wanted / _TILE_UNIT), 1) * _TILE_UNIT
     means, scores = measure_cells(sample.image, sample.mask, census, channels, tile=side, threads=threads, sink=sink)
+    sample.image.release()
+    sample.mask.release()
     obs = pd.DataFrame({"X_centroid": census.x.round(2), "Y_centroid": census.y.round(2), "Area": census.areas})
     return CellTable(census.ids, sample.marker_names, means, scores, obs)

@@ -10,7 +10,7 @@ from stainwise.windows import Window, tile_windows
 T = TypeVar("T")
 
 _PANEL = 8192
-_BAND_BYTES = 512 << 20  # within what a raster keeps of its decoded chunks
+_BAND_BYTES = 350 << 20  # within what a raster keeps of its decoded chunks
 
 
 class Tile:

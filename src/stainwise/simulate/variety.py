@@ -64,11 +64,17 @@ class Variety:
     def share_positive(self) -> float:
         if self._chance(0.17):
             return 0.0
-        return self._log(0.005, 0.15) if self._chance(0.4) else self._even(0.1, 0.98 if self._chance(0.4) else 0.6)
+        return self._log(0.005, 0.15) if self._chance(0.36) else self._even(0.1, 0.98 if self._chance(0.6) else 0.6)
 
     def positive(self, layout: Layout, share: float) -> np.ndarray:
         """Which cells are positive: scattered or in groups, and often those of one size or zone."""
         rng = self._rng
+        if share > 0.2 and self._chance(0.5):  # whole sheets, as in an epithelium or a follicle
+            height = Noise(rng, self._log(2.5, 7) * layout.diameter).at(layout.y, layout.x)
+            in_sheet = height > np.quantile(height, 1 - share)
+            return rng.random(len(layout)) < np.where(
+                in_sheet, 1 - self._log(0.01, 0.15, 0.6), self._log(0.01, 0.2, 0.6)
+            )
         groups = Noise(rng, self._log(1, 5) * layout.diameter).at(layout.y, layout.x)
         tendency = (
             rng.standard_normal(len(layout))
@@ -79,7 +85,7 @@ class Variety:
         return tendency > np.quantile(tendency, 1 - share) if share else np.zeros(len(layout), bool)
 
     def pattern(self, compartment: str, *, present: bool) -> Pattern:
-        leak = self._log(0.05, 0.3, 0.5) if present else 0
+        leak = self._log(0.05, 0.3, 0.4) if present else 0
         if compartment == "nucleus":
             return Pattern(
                 nucleus=1,
@@ -132,7 +138,7 @@ class Variety:
             sticky=self._log(0.02, 0.25 if ions else 0.6, 0.7),
             nuclear=self._log(0.03, 0.35, 0.65) if nuclear else self._log(0.03, 0.7, 0.65),
             haze_spread=self._even(0.1, 0.35 if nuclear else 0.5),
-            off_target=self._log(0.1, 0.4 if ions else 1, 0.12),
+            off_target=self._log(0.1, 0.3 if ions else 0.8, 0.12),
             fibres=self._log(0.1, 1.2, 0.12),
             debris=self._log(0.2, 1.2, 0.45 if present else 0.2),
             aggregates=self._log(0.002, 0.12, 0.65),
