@@ -68,6 +68,7 @@ def run_sample(
         threads=threads,
     )
     cells = call_sample(table, name, lut, overrides, threads)
+    del table  # a whole slide's positions are now in `cells` too
     workflow = phenotype_cells(cells, extras.phenotypes, lut)
     join_cells(cells, regions, lut, distance_to)
 

@@ -59,11 +59,14 @@ class _Grid:
         self.x, self.y = np.linspace(low[0], high[0], width), np.linspace(low[1], high[1], height)
         self.shape = height, width
         self._per_spacing = spacing / pitch
-        places = (points - low) / (high - low) * (width - 1, height - 1)
+        places = points - low
+        places *= np.array([width - 1, height - 1]) / (high - low)
         corners = places.astype(np.int32)
-        x, y = (places - corners).astype(np.float32).T
+        places -= corners
+        x, y = places.astype(np.float32).T
+        del places
         first = corners[:, 1] * np.int32(width) + corners[:, 0]
-        self.nearest = first + (x > 0.5) + width * (y > 0.5)
+        self.nearest = first + (x > 0.5) + np.int32(width) * (y > 0.5)
         weights = np.column_stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
         columns = first[:, None] + np.array([0, 1, width, width + 1], np.int32)
         rows = np.arange(0, weights.size + 1, 4, dtype=np.int32)
@@ -78,7 +81,10 @@ class _Grid:
         return planes
 
     def at_cells(self, planes: np.ndarray) -> np.ndarray:
-        return np.stack([self._weights @ plane.ravel() for plane in planes])
+        values = np.empty((len(planes), len(self.nearest)), np.float32)
+        for row, plane in zip(values, planes, strict=True):
+            row[:] = self._weights @ plane.ravel()
+        return values
 
 
 def find_areas(points: np.ndarray, codes: np.ndarray, types: Sequence[CellType | None], lut: Lut) -> list[Region]:
@@ -89,7 +95,7 @@ def find_areas(points: np.ndarray, codes: np.ndarray, types: Sequence[CellType |
         return []
     grid = _Grid(points)
     fits = np.log([_fits(cell, areas, lut) for cell in types], dtype=np.float32).T
-    support = _support(grid, fits.take(codes, axis=1))
+    support = _support(grid, fits, codes)
     least = [MIN_WALLED_CELLS if area.surrounding_cell_types else MIN_CELLS for area in areas]
     winner, margin = _winners(support, grid, _tissue(grid, len(points)), least)
     regions = [
@@ -109,23 +115,34 @@ def _fits(cell: CellType | None, areas: Sequence[Structure], lut: Lut) -> list[f
     return [*fits, _PART_ELSEWHERE if _PART in fits else _PART_OF_NONE]
 
 
-def _support(grid: _Grid, own: np.ndarray) -> np.ndarray:
+def _support(grid: _Grid, fits: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """For each area, the share of the nearby cells that believe they lie in it."""
-    ones = np.ones((1, own.shape[1]), np.float32)
+    ones = np.ones((1, len(codes)), np.float32)
 
     def mean_nearby(values: np.ndarray, reach: float) -> np.ndarray:
-        return grid.spread(values, reach) / (grid.spread(ones, reach) + np.float32(1e-6))
+        planes = grid.spread(values, reach)
+        planes /= grid.spread(ones, reach) + np.float32(1e-6)
+        return planes
 
-    beliefs = _normalised(np.float32(_COUPLING) * grid.at_cells(mean_nearby(own, _FIRST_REACH)))
+    # A whole slide has millions of cells, so only one value for each cell and area is held at a time.
+    beliefs = _normalised(grid.at_cells(_COUPLING * mean_nearby(fits.take(codes, axis=1), _FIRST_REACH)))
     for _ in range(_ROUNDS):
-        beliefs = _normalised(own + np.float32(_COUPLING) * grid.at_cells(mean_nearby(beliefs, _REACH)))
+        nearby = _COUPLING * mean_nearby(beliefs, _REACH)
+        del beliefs
+        beliefs = grid.at_cells(nearby)
+        for row, own in zip(beliefs, fits, strict=True):
+            row += own[codes]
+        _normalised(beliefs)
     # The wide term decides only in the gaps between cells.
     return mean_nearby(beliefs, _LAST_REACH) + np.float32(0.2) * mean_nearby(beliefs, _TISSUE_REACH)
 
 
 def _normalised(logs: np.ndarray) -> np.ndarray:
-    odds = np.exp(logs - logs.max(axis=0))
-    return odds / odds.sum(axis=0)
+    """The softmax, in place."""
+    logs -= logs.max(axis=0)
+    np.exp(logs, out=logs)
+    logs /= logs.sum(axis=0)
+    return logs
 
 
 def _tissue(grid: _Grid, cells: int) -> np.ndarray:

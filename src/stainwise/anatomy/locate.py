@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 _STEP = 4.0  # pixels between the border points that are searched
 _MOST_BORDER_POINTS = 4_000_000
+_POINTS_AT_ONCE = 1 << 18
 
 
 def containing(points: np.ndarray, shapes: np.ndarray) -> np.ndarray:
@@ -27,19 +28,20 @@ def containing(points: np.ndarray, shapes: np.ndarray) -> np.ndarray:
 
 def signed_distances(points: np.ndarray, shapes: np.ndarray, holder: np.ndarray) -> np.ndarray:
     """Negative inside, to the border of the point's own shape; positive outside, to the nearest shape."""
-    distances = np.full(len(points), np.nan)
+    distances = np.full(len(points), np.nan, np.float32)
     if not len(shapes) or not len(points):
         return distances
     starts, ends, owners = _pieces(shapes)
     middles, inside = (starts + ends) / 2, holder >= 0
     # Each shape is lifted to a level of its own, so that one search never leaves the shape that it starts in.
     gap = 2 * float(np.ptp(middles, axis=0).sum()) + 4 * _STEP
-    if inside.any():
-        lifted = np.column_stack([points[inside], gap * holder[inside]])
-        pieces = _nearest(np.column_stack([middles, gap * owners]), lifted)
-        distances[inside] = -_to_pieces(points[inside], starts, ends, pieces)
-    if not inside.all():
-        distances[~inside] = _to_pieces(points[~inside], starts, ends, _nearest(middles, points[~inside]))
+    for chosen, lift, sign in ((inside, gap, -1), (~inside, 0.0, 1)):
+        if not len(rows := np.flatnonzero(chosen)):
+            continue
+        tree = KDTree(np.column_stack([middles, lift * owners]), leafsize=64, balanced_tree=False, compact_nodes=False)
+        for part in np.array_split(rows, -(-len(rows) // _POINTS_AT_ONCE)):
+            _, pieces = tree.query(np.column_stack([points[part], lift * holder[part]]))
+            distances[part] = sign * _to_pieces(points[part], starts, ends, pieces)
     return distances
 
 
@@ -56,10 +58,6 @@ def _pieces(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     places = np.arange(len(steps)) - np.repeat(np.cumsum(counts) - counts, counts)
     starts = np.repeat(corners[sides], counts, axis=0) + places[:, None] * steps
     return starts, starts + steps, np.repeat(shape_of_part[part_of_ring[ring[sides]]], counts)
-
-
-def _nearest(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    return KDTree(known, leafsize=64, balanced_tree=False, compact_nodes=False).query(asked)[1]
 
 
 def _to_pieces(points: np.ndarray, starts: np.ndarray, ends: np.ndarray, pieces: np.ndarray) -> np.ndarray:

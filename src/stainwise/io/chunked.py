@@ -76,6 +76,11 @@ class ChunkCache(Generic[K]):
         for key, future in awaited:
             yield key, future.result()
 
+    def clear(self) -> None:
+        with self._lock:
+            self._ready.clear()
+            self._held = 0
+
     def _decode(self, key: K, decode: Callable[[K], np.ndarray]) -> np.ndarray:
         try:
             chunk = decode(key)
@@ -126,6 +131,9 @@ class ChunkedRaster:
             shared = window.clipped(covered)
             pixels[shared.within(window)] = chunk[(*shared.within(covered), sample)]
         return pixels
+
+    def release(self) -> None:
+        self._cache.clear()
 
 
 def check_size(source: str, shape: tuple[int, int], channels: int) -> None:

@@ -10,7 +10,7 @@ from stainwise.io.raster import Raster
 from stainwise.io.tiff import folder_stack, tiff_stack
 from stainwise.io.tiff_pages import SIGNATURES
 
-CACHE_BYTES = 600 << 20
+CACHE_BYTES = 400 << 20
 _ZARR_FILES = ("zarr.json", ".zgroup", ".zarray")
 
 

@@ -10,7 +10,7 @@ from stainwise.io.image import open_stack
 from stainwise.io.raster import Raster
 from stainwise.windows import Window
 
-CACHE_BYTES = 300 << 20
+CACHE_BYTES = 128 << 20
 
 
 def open_mask(path: Path, plane: int | None = None) -> Raster:
@@ -53,6 +53,9 @@ class MaskRaster:
         if signed.min(initial=0) < 0:
             raise self._not_an_id(stored, signed < 0, window)
         return stored
+
+    def release(self) -> None:
+        self._planes.release()
 
     def _not_an_id(self, stored: np.ndarray, wrong: np.ndarray, window: Window) -> InputError:
         row, column = np.unravel_index(np.argmax(wrong), wrong.shape)

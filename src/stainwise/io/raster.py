@@ -33,6 +33,9 @@ class Raster(Protocol):
     def read(self, channel: int, window: Window) -> np.ndarray:
         """The pixels of `window`, which lies inside the image, in the stored type. Callers must not modify them."""
 
+    def release(self) -> None:
+        """Frees whatever was kept to make further reads quick."""
+
 
 class ArrayRaster:
     """A raster over an array in memory: (height, width) or (channels, height, width)."""
@@ -48,3 +51,6 @@ class ArrayRaster:
 
     def read(self, channel: int, window: Window) -> np.ndarray:
         return self._planes[channel][window.slices]
+
+    def release(self) -> None:
+        """It keeps nothing of its own."""

@@ -44,7 +44,9 @@ class Pixels:
 
     def backdrop(self, lut: Lut, threads: int | None) -> Backdrop:
         shown = self.nuclei(lut) or self.markers[0]
-        return image_backdrop(self.image, shown.channel, shown.name, threads)
+        backdrop = image_backdrop(self.image, shown.channel, shown.name, threads)
+        self.image.release()
+        return backdrop
 
 
 def report_path(out: Path, sample: str) -> Path:
@@ -52,6 +54,8 @@ def report_path(out: Path, sample: str) -> Path:
 
 
 def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: Lut, threads: int | None) -> None:
+    # First, so that the pass over a whole channel is done before the arrays of every cell are made.
+    regions = _regions(cells, pixels, lut, threads)
     calls = np.ascontiguousarray((np.asarray(cells.X) > 0.5).T)
     var, points = _marker_table(cells, calls), cell_points(cells)
     maps = cell_maps(points, pixels.image.shape if pixels else None, (_TYPE_MAP, _MARKER_MAP, _SMALL_MAP))
@@ -86,7 +90,7 @@ def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: 
         has_examples=gallery is not None,
         nuclei=pixels and pixels.nuclei(lut),
         types=type_section(cells, phenotypes(cells), calls, large, small) if typed else None,
-        regions=_regions(cells, pixels, lut, threads),
+        regions=regions,
         region_source=anatomy.stored_source(cells),
     )
 
