@@ -28,7 +28,7 @@ class Cost:
 
 
 def measure(*command: object) -> Cost:
-    """The cost of a whole process, imports included."""
+    """The cost of a whole process, imports included. Its peak memory is never below that of this process."""
     start = time.perf_counter()
     child = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     messages = child.stderr.read()

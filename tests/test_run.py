@@ -1,9 +1,13 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
 
 from stainwise.evaluate.cells import evaluate_cells
+from stainwise.phenotype.stage import phenotype_file
 from stainwise.run import Extras, run_sample
 from stainwise.sample import open_sample
 
@@ -37,6 +41,15 @@ def test_the_stages_one_by_one_give_the_same_cells(stainwise, results, small_sli
     stainwise("phenotype", "--cells", tmp_path / "s.h5ad", "--phenotypes", rules, "--out", tmp_path)
     staged, at_once = (pd.read_csv(folder / "s_cells.csv") for folder in (tmp_path, results))
     pd.testing.assert_frame_equal(staged, at_once[staged.columns], check_exact=True)
+
+
+def test_new_cell_types_leave_no_stale_region_or_report(results, tmp_path):
+    out = Path(shutil.copytree(results, tmp_path / "out"))
+    assert "region" in pd.read_csv(out / "s_cells.csv")
+    (tmp_path / "rules.csv").write_text(",,Ki67\nall,Dividing,pos\n")
+    phenotype_file(out / "s.h5ad", out, phenotypes=tmp_path / "rules.csv")
+    assert "region" not in pd.read_csv(out / "s_cells.csv")
+    assert {path.name for path in out.glob("earlier/1/*")} == {"s_report.html", "s_structures.csv"}
 
 
 def run_arrays(folder, small_slide, pixels=None, labels=None):

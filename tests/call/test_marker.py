@@ -97,10 +97,17 @@ def test_labels_are_kept_and_move_the_other_cells():
     assert f1_score(wanted, calls) > f1_score(wanted, truth) + 0.15
 
 
+def test_a_few_corrections_do_not_turn_the_marker_over():
+    means, scores, truth = cells(0.2)
+    rows = np.array([0, 1, 2, 2000, 2001, 2002])
+    calls = call_marker(means, scores, labels=(rows, ~truth[rows])).values > 0.5
+    assert np.flatnonzero(calls != truth).tolist() == rows.tolist()
+
+
 def test_only_disputed_cells_unlike_the_positive_ones_are_outliers():
     rng = np.random.default_rng(0)
-    called = np.column_stack([rng.uniform(0, 6, 300), rng.normal(0, 0.3, 300)])
-    features = np.vstack([called, [[-0.1, 0], [-0.1, 4], [3, 4]]])
+    called = np.column_stack([rng.uniform(-1, 6, 300), rng.normal(0, 0.3, 300)])
+    features = np.vstack([called, [[-1.1, 0], [-1.1, 4], [3, 4]]])
     assert outlying_positives(features, np.ones(303), np.arange(300)).tolist() == [301]
 
 

@@ -7,6 +7,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from stainwise.call.levels import spaced_sample
 
 _SURE = 1.5  # log-odds
+_DISPUTED = -1.0
 _MIN_CELLS = 20
 _TRAINING_CELLS = 5000  # of each class
 _TREES = 12
@@ -45,11 +46,10 @@ def outlying_positives(features: np.ndarray, odds: np.ndarray, positive: np.ndar
 
     These are mostly bright artefacts. Only such disputed cells are looked up, which is what keeps this quick.
     """
-    disputed = np.flatnonzero((odds > 0) & (features[:, 0] < 0))
+    disputed = np.flatnonzero((odds > 0) & (features[:, 0] < _DISPUTED))
     if not len(disputed) or len(positive) <= _MIN_CELLS:
         return disputed[:0]
-    # The cells that the network called are the reference; it reaches up to the disputed ones.
-    called = np.flatnonzero((odds > 0) & (features[:, 0] >= 0))
+    called = np.flatnonzero((odds > 0) & (features[:, 0] >= _DISPUTED))
     spread = features[positive].std(axis=0) + 1e-3
     reference = features[called[spaced_sample(len(called), 400)]] / spread
     if len(reference := np.unique(reference, axis=0)) <= _MIN_CELLS:

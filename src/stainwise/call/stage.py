@@ -9,6 +9,7 @@ from stainwise.call.overrides import Overrides
 from stainwise.call.sample import call_cells
 from stainwise.cspot.scores import on_our_scale, with_cspot_scores
 from stainwise.io.atomic import refuse_overwriting
+from stainwise.io.earlier import set_aside_summaries
 from stainwise.io.lut import Lut, read_lut
 from stainwise.io.markers import read_marker_names
 from stainwise.io.results import PRESENT, result_paths, write_results
@@ -57,4 +58,5 @@ def call_table(
         cells, name, read_lut(lut), Overrides(name, cells.markers, gates, labels), threads, from_cspot
     )
     write_results(results, out)
+    set_aside_summaries(out, name)
     return results

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from stainwise.io.results import ABSENT, NOT_ASSESSABLE, PRESENT
 
-CONFIDENT = 0.9
+CONFIDENT = 0.8
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ def judge_scores(odds: np.ndarray) -> Verdict:
     probability = expit(odds)
     confident, leaning = int((probability > CONFIDENT).sum()), int((probability > 0.5).sum())
     # A few sure cells count only if they stand apart, and are not just the tail of many doubtful ones.
-    apart = confident >= min(0.2 * leaning, 0.005 * len(odds))
+    apart = confident >= min(0.45 * leaning, 0.01 * len(odds))
     if confident >= _needed(len(odds)) and apart:
-        return Verdict(PRESENT, f"{confident:,} cells show the stain beyond doubt", confident)
+        return Verdict(PRESENT, f"{confident:,} cells clearly show the stain", confident)
     if leaning > 0.03 * len(odds):
         reason = f"{leaning:,} cells may be stained but only {confident:,} clearly are: too weak or too noisy to call"
         return Verdict(NOT_ASSESSABLE, reason, confident)
