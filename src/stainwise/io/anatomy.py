@@ -74,10 +74,14 @@ def forget_anatomy(cells: AnnData) -> None:
 def read_current(path: Path) -> AnnData:
     """A sample's results, less an anatomy that no longer fits its cell types."""
     cells = read_results(path)
+    forget_outdated_anatomy(cells, path)
+    return cells
+
+
+def forget_outdated_anatomy(cells: AnnData, path: Path) -> None:
     if is_outdated(cells):
         log.warning("%s has new cell types since its regions were joined, so they are left out; run join again", path)
         forget_anatomy(cells)
-    return cells
 
 
 def _checksum(cells: AnnData) -> int:

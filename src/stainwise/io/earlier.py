@@ -24,3 +24,8 @@ def set_aside(paths: Iterable[Path], inputs: Iterable[Path | None]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         path.rename(folder / path.name)
         log.warning("%s is not from these results, and is moved to %s", path.name, folder)
+
+
+def set_aside_summaries(out: Path, sample: str) -> None:
+    """After new calls or cell types, the files that summed up the old ones."""
+    set_aside([out / f"{sample}{ending}" for ending in ("_report.html", "_structures.csv")], [])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from stainwise.io.earlier import set_aside_summaries
 from stainwise.io.lut import Lut, read_lut
 from stainwise.io.results import NOT_ASSESSABLE, write_results
 from stainwise.io.scaled import read_scaled
@@ -27,8 +28,14 @@ def phenotype_file(
     table = read_lut(lut)
     cells = read_scaled(source, sample, out)
     workflow = phenotype_cells(cells, phenotypes, table)
+    if "anatomy" in cells.uns:
+        from stainwise.io.anatomy import forget_outdated_anatomy  # it needs Shapely, which only joined cells do
+
+        forget_outdated_anatomy(cells, source)
     write_results(cells, out)
     save_derived_workflow(workflow, cells, out)
+    if "anatomy" not in cells.uns:
+        set_aside_summaries(out, cells.uns["stainwise"]["sample"])
 
 
 def choose_workflow(path: Path | None, lut: Lut, markers: Sequence[str]) -> Workflow | None:
