@@ -82,7 +82,7 @@ def train(
     markers: options.Markers = None,
     marker: Only = None,
     scratch: Annotated[bool, Option("--from-scratch", help="Do not start from the built-in network.")] = False,
-    steps: Annotated[int | None, Option(min=2, help="Batches of 16; default: 200, or 2500 from scratch.")] = None,
+    steps: Annotated[int | None, Option(min=2, help="Batches of 16; default: 200, or 2000 from scratch.")] = None,
     keep: Annotated[Path | None, Option(help="An earlier model, whose other markers are carried over.")] = None,
     lut: options.Lut = None,
     sample: Annotated[str | None, Option(help="Name of --image in the labels; default: the image's name.")] = None,

@@ -34,7 +34,7 @@ def find_model_folders(folder: Path) -> list[Path]:
 
 def read_cspot_model(folder: Path) -> CspotModel:
     named = dict(pairwise(_literals(folder / "hp.data")))
-    settings = {name: value for name in _SETTINGS if isinstance(value := named.get(name), int)}
+    settings = {name: int(named[name]) for name in _SETTINGS if isinstance(named.get(name), int)}
     if missing := [name for name in _SETTINGS if name not in settings]:
         raise InputError(f"{folder / 'hp.data'} gives no {', '.join(missing)}; copy the model's folder again")
     mean, deviation = (_number(folder / name) for name in ("datasetMean.data", "datasetStDev.data"))

@@ -116,4 +116,4 @@ def _cell(page: tifffile.TiffPage, path: Path) -> Cell:
         raise InputError(f"{path} has thumbnail format {version}, newer than this stainwise reads; upgrade stainwise")
     if len(hidden := list(page.pages or ())) != len(_PLANES):
         raise ValueError("its mask is gone, as after saving it from another program")
-    return Cell(**facts, **dict(zip(_PLANES, map(_plane, hidden), strict=True)))
+    return Cell(**facts | dict(zip(_PLANES, map(_plane, hidden), strict=True)))

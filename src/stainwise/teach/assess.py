@@ -8,7 +8,7 @@ import numpy as np
 from stainwise.cellnet.examples import Example
 
 _CENTRE = 0.25  # of a thumbnail's width: about one cell
-_COVERED = 0.25
+_COVERED = 0.1  # a thin ring covers little more
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Quality:
 
 
 def assess(probabilities: np.ndarray, examples: Sequence[Example], positive: np.ndarray) -> Quality:
-    """Only pixels with a label count. With no cell mask, a cell is called if a quarter of the centre is foreground."""
+    """Only pixels with a label count. With no cell mask, a cell is called if a tenth of the centre is foreground."""
     known, target = np.stack([e.cells for e in examples]) == 1, np.stack([e.target for e in examples])
     found = (probabilities > 0.5) & known
     if known.all():

@@ -19,10 +19,12 @@ from stainwise.teach.neighbours import Neighbours
 Forward = Callable[[list[np.ndarray]], tf.Tensor]
 
 BATCH = 16
-SCRATCH_RATE, SCRATCH_STEPS = 5e-4, 2500
+SCRATCH_RATE, SCRATCH_STEPS = 5e-4, 2000
 TUNING_RATE, TUNING_STEPS = 2e-3, 200
 _MOST_VALIDATED = 256
 _NEIGHBOURS_WORTH = 300  # true labels
+# Otsu masks hold only a window's brightest pixels. Without these log-odds, most stained cells have a median of 0.
+_OTSU_LEAN = 5.0
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,10 @@ def learn(
     if scratch or neighbours is None:
         steps = steps or SCRATCH_STEPS
         history = fit(network, batches, loss, steps=steps, rate=SCRATCH_RATE, anneal=False, validate=validate)
-        return Learnt(to_onnx(network), dump_weights(network), history, measure(), before)
+        held_out = measure()
+        if neighbours is None:
+            network.get_layer("logits").bias.assign_add([_OTSU_LEAN] * 4)
+        return Learnt(to_onnx(network), dump_weights(network), history, held_out, before)
 
     steps = steps or TUNING_STEPS
     history = fit(network, batches, loss, steps=steps, rate=TUNING_RATE, orthogonal=True, validate=validate, checks=10)
