@@ -87,6 +87,7 @@ class Builder:
             buildargs={"PARENT": parent},
             network_mode=self.network,
             nocache=True,
+            rm=True,
             forcerm=True,
         )
         return tag
