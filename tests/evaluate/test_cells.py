@@ -9,7 +9,7 @@ from stainwise.evaluate.stage import evaluate
 @pytest.fixture
 def cells(tmp_path):
     path = tmp_path / "s_cells.csv"
-    path.write_text("CellID,CD3,CD8,phenotype\n1,0.9,0.1,T\n2,0.6,0.2,T\n3,0.49,0.7,B\n4,0.1,0.1,B\n5,0.2,0.1,B\n")
+    path.write_text("CellID,CD3,CD8,phenotype\n1,0.9,0.1,T\n2,0.6,0.2,T\n3,0.49,0.7,b\n4,0.1,0.1,B\n5,0.2,0.1,B\n")
     return path
 
 

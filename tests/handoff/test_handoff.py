@@ -80,7 +80,11 @@ def test_classes_corrected_in_qupath_become_labels_that_give_those_types(
     stainwise("import-classes", "--cells", h5ad, "--objects", tmp_path / "corrected.geojson", "--out", labels)
     assert set(read_labels(labels)["CellID"]) == set(cells.obs["CellID"].iloc[list(wanted)])
     again = run_sample(open_sample(small_slide / "image.ome.tif", mask, name="small"), tmp_path, Extras(labels=labels))
-    assert list(again.obs["phenotype"].iloc[list(wanted)]) == list(wanted.values())
+    for _, marker, cell, _ in read_labels(labels).itertuples(index=False):
+        place = cells.obs_names.get_loc(f"small_{cell}"), cells.var_names.get_loc(marker)
+        cells.X[place] = again.X[place]
+    phenotype_cells(cells, None, read_lut())
+    assert list(cells.obs["phenotype"].iloc[list(wanted)]) == list(wanted.values())
 
 
 def test_a_new_type_labels_only_the_markers_that_decide_it(make_cells, tmp_path):

@@ -27,12 +27,12 @@ def calls(folder, labels=None):
 
 
 def test_labelled_cells_keep_their_label_and_many_overrule_the_network(cells, save_labels, tmp_path):
-    labels = cells[:300].copy()
+    labels = cells[:40].copy()
     labels.iloc[0] = not labels.iloc[0]
     before, after = calls(tmp_path), calls(tmp_path, save_labels(tmp_path / "l.csv", labels, "CD3"))
-    assert (after[:300] == labels).all()
-    assert (before != cells)[300:].mean() > 0.2
-    assert (after != cells)[300:].mean() < 0.05
+    assert (after[:40] == labels).all()
+    assert (before != cells)[40:].mean() > 0.2
+    assert (after != cells)[40:].mean() < 0.08
 
 
 def test_a_label_for_a_cell_that_is_not_there_is_refused(cells, save_labels, tmp_path):

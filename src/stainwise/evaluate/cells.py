@@ -41,6 +41,8 @@ def score_cells(given: pd.DataFrame, truth: pd.DataFrame) -> CellReport:
         true = truth[column].dropna()
         found = given[column].loc[true.index]
         if column in CLASSES:
+            spelling = {str(name).casefold(): name for name in true.unique()}
+            found = found.map(lambda name, known=spelling: known.get(str(name).casefold(), name))
             confusions[column] = pd.crosstab(true.rename("true"), found.fillna("none").rename("given"))
             rows += [(column, name, *_counts(found == name, true == name)) for name in confusions[column].index]
         else:

@@ -51,7 +51,7 @@ def fit(
     With `validate`, which returns a loss, the network ends with the weights that did best.
     """
     warm_up = max(1, steps // 30)
-    schedule = keras.optimizers.schedules.CosineDecay(rate / 20, steps - warm_up, 0.01, "rate", rate, warm_up)
+    schedule = keras.optimizers.schedules.CosineDecay(rate / 20, max(steps - warm_up, 1), 0.01, "rate", rate, warm_up)
     optimizer = (Muon if orthogonal else keras.optimizers.Adam)(schedule if anneal else rate, global_clipnorm=1.0)
     optimizer.build(network.trainable_variables)
 

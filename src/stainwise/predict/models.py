@@ -60,9 +60,11 @@ def choose_networks(markers: Sequence[Marker], model: Path | None, lut: Lut) -> 
 
     chosen = [choose(marker) for marker in markers]
     if model and not any(network is other for network in chosen for other in offered):
-        raise InputError(
-            f"{model} serves {', '.join(by_marker)}, none of which is a marker here; "
-            "name its network for a marker in the marker sheet's model column"
+        # Not an error: in a cohort, one model is given to samples of different panels.
+        log.warning(
+            "%s serves %s, none of which is a marker here; to use it, name it in the marker sheet's model column",
+            model,
+            ", ".join(by_marker),
         )
     if model is None and (named := [marker.name for marker in markers if marker.model]):
         log.warning("The sheet names a model for %s, but with no --model the built-in one is used", ", ".join(named))

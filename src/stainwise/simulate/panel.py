@@ -8,7 +8,7 @@ from stainwise.simulate.layout import LYMPHOID, Layout
 from stainwise.simulate.noise import Noise
 from stainwise.simulate.stain import Background, Optics, Pattern
 
-AREAS = ("T-cell zone", "epithelium", "stroma", "B-cell follicle")  # the layout's zones, then follicles
+AREAS = ("T-cell zone", "epithelium or tumour", "stroma", "B-cell follicle")  # the layout's zones, then follicles
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Background:
     fibres: float = 0.0
     debris: float = 0.0  # pieces of cells that lie out of the section
     aggregates: float = 0.002  # per cell
+    puncta: float = 0.0  # further aggregates, per positive cell, where the antibody binds
     aggregate_level: float = 4.0
     streaks: float = 0.0
     folds: float = 0.0
@@ -94,6 +95,7 @@ class Stain:
         side = pattern.polarity * rng.random(count) * np.exp(2j * np.pi * rng.random(count)) / layout.radius
         self._pole = [per_cell(values) for values in (layout.y, layout.x, side.imag, side.real)]
         near = rng.integers(max(count, 1), size=rng.poisson(background.aggregates * count))
+        near = np.append(near, np.repeat(np.flatnonzero(positive), rng.poisson(background.puncta, positive.sum())))
         self._aggregates = np.column_stack(
             [
                 layout.y[near] + rng.normal(0, layout.diameter, len(near)),

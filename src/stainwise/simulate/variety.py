@@ -59,7 +59,7 @@ class Variety:
         return str(self._rng.choice(["membrane", "cytoplasm", "nucleus"], p=[0.5, 0.22, 0.28]))
 
     def counts_ions(self) -> bool:
-        return self._chance(0.25)
+        return self._chance(0.3)
 
     def share_positive(self) -> float:
         if self._chance(0.17):
@@ -73,7 +73,7 @@ class Variety:
             height = Noise(rng, self._log(2.5, 7) * layout.diameter).at(layout.y, layout.x)
             in_sheet = height > np.quantile(height, 1 - share)
             return rng.random(len(layout)) < np.where(
-                in_sheet, 1 - self._log(0.01, 0.15, 0.6), self._log(0.01, 0.2, 0.6)
+                in_sheet, 1 - self._log(0.02, 0.2, 0.7), self._log(0.01, 0.2, 0.6)
             )
         groups = Noise(rng, self._log(1, 5) * layout.diameter).at(layout.y, layout.x)
         tendency = (
@@ -105,7 +105,8 @@ class Variety:
                 nucleus=self._even(0.4, 0.95),
                 caps=self._even(0, 0.3),
                 spread=self._even(0.15, 0.45),
-                patchiness=self._even(0.05, 0.35),
+                patchiness=self._even(0.05, 0.45),
+                granules=self._log(0.1, 0.6),
                 ruffles=self._log(0.03, 0.1, 0.5),
                 leak=leak,
             )
@@ -131,17 +132,18 @@ class Variety:
         """Mass imaging has no autofluorescence, so its background is lower and more even."""
         nuclear = compartment == "nucleus"
         return Background(
-            diffuse=self._log(0.01, 0.35 if ions else 1),
+            diffuse=self._log(0.01, 0.15 if ions else 1),
             unevenness=self._even(0.05, 0.35) if ions or self._chance(0.55) else self._even(0.35, 0.85),
             uneven_size=self._log(2.5, 12),
             mottle=self._even(0.05, 0.3),
-            sticky=self._log(0.02, 0.25 if ions else 0.6, 0.7),
+            sticky=self._log(0.02, 0.15 if ions else 0.6, 0.7),
             nuclear=self._log(0.03, 0.35, 0.65) if nuclear else self._log(0.03, 0.7, 0.65),
             haze_spread=self._even(0.1, 0.35 if nuclear else 0.5),
-            off_target=self._log(0.1, 0.3 if ions else 0.8, 0.12),
+            off_target=self._log(0.1, 0.8, 0 if ions else 0.12),
             fibres=self._log(0.1, 1.2, 0.12),
             debris=self._log(0.2, 1.2, 0.45 if present else 0.2),
             aggregates=self._log(0.002, 0.12, 0.65),
+            puncta=self._log(0.1, 1.5, 0.3 if present else 0),
             aggregate_level=self._log(0.7, 15),
             streaks=self._log(0.3, 3, 0.08),
             folds=self._log(0.4, 2, 0.06),
