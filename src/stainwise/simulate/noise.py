@@ -55,9 +55,10 @@ def ramp(values: np.ndarray) -> np.ndarray:
 def warp(planes: list[np.ndarray], shifts: list[np.ndarray]) -> list[np.ndarray]:
     """Each pixel takes the value of the one that is so many rows and columns away."""
     shape = planes[0].shape
+    axes = np.arange(shape[0])[:, np.newaxis], np.arange(shape[1])
     rows, columns = (
         np.clip(np.rint(axis + shift), 0, size - 1).astype(np.int32)
-        for axis, shift, size in zip(np.indices(shape, sparse=True), shifts, shape, strict=True)
+        for axis, shift, size in zip(axes, shifts, shape, strict=True)
     )
     source = rows * shape[1] + columns
     return [plane.take(source) for plane in planes]
