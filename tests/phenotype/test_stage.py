@@ -75,7 +75,7 @@ def test_bad_input_writes_nothing(table, tmp_path):
 
 def test_another_tools_h5ad_is_read_but_not_overwritten(tmp_path):
     anndata.AnnData(pd.DataFrame({"CD20": [0.9, 0.1]}, ["a", "b"])).write_h5ad(tmp_path / "s.h5ad")
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="would replace it"):
         phenotype_file(tmp_path / "s.h5ad", tmp_path)
     phenotype_file(tmp_path / "s.h5ad", tmp_path, sample="t")
     assert phenotypes(tmp_path / "t_cells.csv") == {"a": "B cell", "b": "Unknown"}

@@ -174,7 +174,7 @@ def test_stages_can_be_set(find, truth, tmp_path):
 def test_an_input_is_never_overwritten(find, fields, tmp_path):
     image = tmp_path / "out" / "a_regions.png"
     write_png(image, np.zeros((8, 8, 3), np.uint8))
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="would replace it"):
         find(image, sample="a")
 
 

@@ -12,6 +12,7 @@ from anndata import AnnData
 from anndata.io import write_elem
 
 from stainwise.io.columns import CELL_ID
+from stainwise.io.hdf5 import new_hdf5
 
 FORMAT_VERSION = 1
 SAMPLE = "imageid"  # where scimap looks
@@ -60,7 +61,7 @@ def write_merged(
 ) -> None:
     """Each sample comes with the rows of `var` that its markers are. A marker that it lacks is NaN and not called."""
     shape = layout.cells, len(var)
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         _tag(file, "anndata", "0.1.0")
         write_elem(file, "var", var)
         write_elem(file, "uns", {"all_markers": list(var.index), "cohort": {"format_version": FORMAT_VERSION, **uns}})

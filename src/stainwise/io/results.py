@@ -11,6 +11,7 @@ from stainwise.errors import InputError
 from stainwise.io.atomic import atomic_paths
 from stainwise.io.columns import CELL_ID
 from stainwise.io.csv_out import write_csv
+from stainwise.io.hdf5 import new_hdf5
 
 FORMAT_VERSION = 1
 PRESENT, ABSENT, NOT_ASSESSABLE = "present", "absent", "not assessable"
@@ -37,7 +38,9 @@ def write_h5ad(path: Path, cells: AnnData) -> None:
     for frame in (cells.obs, cells.var):
         frame.index = frame.index.astype(object)
     try:
-        cells.write_h5ad(path)
+        cells.strings_to_categoricals()
+        with new_hdf5(path) as file:
+            anndata.io.write_elem(file, "/", cells)
     finally:
         cells.obs.columns = names
 

@@ -9,6 +9,7 @@ import pandas as pd
 from anndata import AnnData, read_h5ad
 
 from stainwise.errors import InputError
+from stainwise.io.atomic import refuse_overwriting
 from stainwise.io.columns import CELL_ID
 from stainwise.io.results import FORMAT_VERSION, read_results, result_paths
 from stainwise.io.table import read_table
@@ -25,8 +26,7 @@ def read_scaled(path: Path, sample: str | None, out: Path) -> AnnData:
         cells.uns["stainwise"]["sample"] = sample_name(sample or cells.uns["stainwise"]["sample"], path)
         return cells
     sample = sample_name(sample, path)
-    if path.resolve() in (target.resolve() for target in result_paths(out, sample)):
-        raise InputError(f"{path} would be overwritten; give another --out or --sample")
+    refuse_overwriting([path], result_paths(out, sample))
     if cells.X is None or not cells.var_names.is_unique:
         raise InputError(f"{path} needs values in X, under marker names that are all different")
     cells.X = cells.to_df().to_numpy()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stainwise.errors import InputError
-from stainwise.io.atomic import atomic_paths
+from stainwise.io.atomic import atomic_paths, refuse_overwriting
 from stainwise.io.chunked import ChunkedRaster
 from stainwise.io.csv_out import write_csv
 from stainwise.io.image import open_stack
@@ -83,7 +83,7 @@ def find_regions(
         raise InputError("--term maps the labels of a model; give --model too")
     specimen = Specimen.open(image, metadata, lut, markers)
     targets = [out / f"{name}_regions.{kind}" for kind in ("geojson", "csv", "ome.tif", "png")]
-    _refuse_overwriting(targets, image, metadata)
+    refuse_overwriting([image, metadata], targets)
     if model:
         learnt = read_region_model(model)
         field, regions = named_regions(specimen, learnt, terms or {}, min_probability, threads)
@@ -213,12 +213,6 @@ def _write_cells(
         write_csv(table, _table(cells, "cell_id", columns))
     log.info("%s: %s", name, _tally(cells) or "no cells")
     return cells
-
-
-def _refuse_overwriting(targets: Sequence[Path], *inputs: Path) -> None:
-    for target in targets:
-        if not target.is_symlink() and target.resolve() in [path.resolve() for path in inputs]:
-            raise InputError(f"{target} is an input and would be overwritten; give another --out or --sample")
 
 
 def _in_reading_order(regions: Sequence[Region]) -> list[Region]:
