@@ -14,6 +14,7 @@ from stainwise.errors import InputError
 from stainwise.io.anatomy import COLUMNS, DISTANCE_TO, FOUND, GIVEN, count_types, forget_anatomy, store_anatomy
 from stainwise.io.lut import CellType, Lut, Structure
 from stainwise.io.polygons import Region
+from stainwise.memory import give_back_memory
 from stainwise.names import match_name, with_near_matches
 from stainwise.phenotype.rules import UNKNOWN
 
@@ -24,10 +25,11 @@ def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, dis
     forget_anatomy(cells)
     points, types, source = cell_points(cells), phenotypes(cells), FOUND if regions is None else GIVEN
     placed = np.isfinite(points).all(axis=1)
-    points = points[placed]
+    points = points if placed.all() else points[placed]
     terms = cell_terms(cells, types, lut)
     if regions is None:
         regions = find_areas(points, types.codes[placed], terms, lut)
+    give_back_memory()
     shapes, labels = np.array([region.shape for region in regions], object), [region.label for region in regions]
     holder = np.full(cells.n_obs, -1, np.int32)
     holder[placed] = containing(points, shapes)
@@ -41,7 +43,7 @@ def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, dis
         found[placed] = signed_distances(points, to, within).round(1) + 0.0  # no "-0"
         return found
 
-    cells.obs = cells.obs.rename(columns={name: f"table_{name}" for name in COLUMNS})
+    cells.obs.rename(columns={name: f"table_{name}" for name in COLUMNS}, inplace=True)
     if regions:
         cells.obs["region"] = _by_cell(labels, holder)
         cells.obs["region_id"] = holder + 1
@@ -59,6 +61,7 @@ def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, dis
     table["unexpected_cells"] = (counts * unexpected[:-1]).sum(axis=1)
     table["evidence"] = pd.Series(_evidence(counts, structures, terms), dtype=object)
     store_anatomy(cells, table, shapes, source)
+    give_back_memory()
 
 
 def structure_table(regions: Sequence[Region], lut: Lut) -> pd.DataFrame:

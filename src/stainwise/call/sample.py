@@ -13,6 +13,7 @@ from stainwise.io.columns import CELL_ID
 from stainwise.io.lut import Lut
 from stainwise.io.results import FORMAT_VERSION
 from stainwise.io.table import CellTable
+from stainwise.memory import give_back_memory
 from stainwise.parallel import map_ordered
 from stainwise.progress import track
 
@@ -46,6 +47,7 @@ def call_cells(
         values[:, column], probability[:, column] = calls.values, calls.probability
         evidence.append(_evidence(calls))
 
+    give_back_memory()
     var = pd.DataFrame(evidence, index=table.markers)
     layers = {"probability": probability, "call": values > 0.5}
     if table.scores is not None:

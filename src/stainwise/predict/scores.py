@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stainwise.io.table import CellTable
+from stainwise.memory import give_back_memory
 from stainwise.predict.census import Census
 from stainwise.predict.measure import MappedChannel, MapSink, measure_cells
 from stainwise.sample import Sample
@@ -28,5 +29,6 @@ def score_cells(
     means, scores = measure_cells(sample.image, sample.mask, census, channels, tile=side, threads=threads, sink=sink)
     sample.image.release()
     sample.mask.release()
+    give_back_memory()
     obs = pd.DataFrame({"X_centroid": census.x.round(2), "Y_centroid": census.y.round(2), "Area": census.areas})
     return CellTable(census.ids, sample.marker_names, means, scores, obs)

@@ -22,8 +22,12 @@ class CellMap:
         zoom = side / max(right - left, bottom - top)
         width, height = max(1, round((right - left) * zoom)), max(1, round((bottom - top) * zoom))
         self._placed = np.isfinite(points[:, 0] + points[:, 1])
-        x, y = (np.nan_to_num(points[:, axis] - frame[axis]) * zoom for axis in (0, 1))
-        self._x, self._y = x.clip(0, width - 1).astype(np.int32), y.clip(0, height - 1).astype(np.int32)
+        self._x, self._y = (
+            np.nan_to_num((points[:, axis].astype(np.float32) - float(frame[axis])) * float(zoom), copy=False)
+            .clip(0, size - 1)
+            .astype(np.int16)
+            for axis, size in enumerate((width, height))
+        )
         self._shown = np.full((height, width), -1, np.int32)
         rows = np.flatnonzero(self._placed)
         self._shown[self._y[rows], self._x[rows]] = rows
@@ -55,7 +59,8 @@ class CellMap:
 
 def cell_maps(points: np.ndarray, shape: tuple[int, int] | None, sides: Sequence[int]) -> list[CellMap] | None:
     """Maps of the whole image if its shape is known, else of the cells' extent; None if no cell has a place."""
-    placed = points[np.isfinite(points[:, 0] + points[:, 1])]
+    finite = np.isfinite(points[:, 0] + points[:, 1])
+    placed = points if finite.all() else points[finite]
     if not len(placed):
         return None
     spacing = cell_spacing(placed)

@@ -16,6 +16,7 @@ from stainwise.io.lut import Lut
 from stainwise.io.markers import Marker
 from stainwise.io.raster import Raster
 from stainwise.io.results import ABSENT, PRESENT
+from stainwise.memory import give_back_memory
 from stainwise.palette import POSITIVE
 from stainwise.parallel import map_ordered
 from stainwise.progress import track
@@ -56,11 +57,13 @@ def report_path(out: Path, sample: str) -> Path:
 def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: Lut, threads: int | None) -> None:
     # First, so that the pass over a whole channel is done before the arrays of every cell are made.
     regions = _regions(cells, pixels, lut, threads)
+    give_back_memory()
     calls = np.ascontiguousarray((np.asarray(cells.X) > 0.5).T)
     var, points = _marker_table(cells, calls), cell_points(cells)
     maps = cell_maps(points, pixels.image.shape if pixels else None, (_TYPE_MAP, _MARKER_MAP, _SMALL_MAP))
     large, medium, small = maps or (None, None, None)
     gallery = _gallery(cells, points, pixels, lut) if maps else None
+    give_back_memory()
     channels = {marker.name: marker.channel for marker in pixels.markers} if pixels else {}
     rows = var.assign(doubtful=attention.is_doubtful(var)).to_dict("records")
 
@@ -71,7 +74,10 @@ def write_sample_report(cells: AnnData, path: Path, pixels: Pixels | None, lut: 
 
     present_first = np.argsort(var["status"].to_numpy() != PRESENT, kind="stable")
     columns = [column for column in present_first if cells.n_obs and rows[column]["source"] != "name"]
-    markers = list(track(map_ordered(card, columns, threads), "Drawing the report", len(columns)))
+    # Each card makes several arrays over all cells, which on a whole slide are too large to have many of.
+    workers = threads if cells.n_obs < 2_000_000 else 1
+    markers = list(track(map_ordered(card, columns, workers), "Drawing the report", len(columns)))
+    give_back_memory()
     findings = (
         [*attention.marker_findings(var), *attention.pair_findings(list(var.index), calls, lut)] if markers else []
     )
