@@ -1,8 +1,9 @@
 """Keeping a whole slide's run within a few gigabytes."""
 
-import pyarrow
+import ctypes
 
 
 def give_back_memory() -> None:
-    """Returns freed memory to the system. What one step's threads freed is otherwise of no use to the next step."""
-    pyarrow.system_memory_pool().release_unused()
+    """Returns freed memory to the system. With glibc, what one step's threads freed is of no use to the next step."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
