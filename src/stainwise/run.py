@@ -70,11 +70,11 @@ def run_sample(
     cells = call_sample(table, name, lut, overrides, threads)
     del table  # a whole slide's positions are now in `cells` too
     workflow = phenotype_cells(cells, extras.phenotypes, lut)
-    join_cells(cells, regions, lut, distance_to)
+    join_cells(cells, regions, lut, distance_to, threads)
 
     # The old report goes first, so that a run stopped from here on leaves none beside its new tables.
     report.unlink(missing_ok=True)
-    write_results(cells, out)
+    write_results(cells, out, threads)
     save_derived_workflow(workflow, cells, out)
     write_anatomy(cells, out, extras.regions)
     unwritten = [out / f"{name}_scores.csv", outlines_path(out, name), *[maps] * (not keep_maps)]

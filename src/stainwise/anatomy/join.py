@@ -19,7 +19,9 @@ from stainwise.names import match_name, with_near_matches
 from stainwise.phenotype.rules import UNKNOWN
 
 
-def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, distance_to: Sequence[str] = ()) -> None:
+def join_regions(
+    cells: AnnData, regions: Sequence[Region] | None, lut: Lut, distance_to: Sequence[str] = (), threads: int | None = 1
+) -> None:
     """Add the anatomy to `cells`. With no `regions`, areas are found from the cell types."""
     targets = labels_meant(distance_to, regions, lut)
     forget_anatomy(cells)
@@ -40,7 +42,7 @@ def join_regions(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, dis
 
     def distances(to: np.ndarray, within: np.ndarray) -> np.ndarray:
         found = np.full(cells.n_obs, np.nan, np.float32)
-        found[placed] = signed_distances(points, to, within).round(1) + 0.0  # no "-0"
+        found[placed] = signed_distances(points, to, within, threads).round(1) + 0.0  # no "-0"
         return found
 
     cells.obs.rename(columns={name: f"table_{name}" for name in COLUMNS}, inplace=True)

@@ -4,6 +4,8 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from stainwise.parallel import thread_count
+
 _STEP = 4.0  # pixels between the border points that are searched
 _MOST_BORDER_POINTS = 4_000_000
 _POINTS_AT_ONCE = 1 << 18
@@ -26,7 +28,7 @@ def containing(points: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     return holder
 
 
-def signed_distances(points: np.ndarray, shapes: np.ndarray, holder: np.ndarray) -> np.ndarray:
+def signed_distances(points: np.ndarray, shapes: np.ndarray, holder: np.ndarray, threads: int | None = 1) -> np.ndarray:
     """Negative inside, to the border of the point's own shape; positive outside, to the nearest shape."""
     distances = np.full(len(points), np.nan, np.float32)
     if not len(shapes) or not len(points):
@@ -40,7 +42,7 @@ def signed_distances(points: np.ndarray, shapes: np.ndarray, holder: np.ndarray)
             continue
         tree = KDTree(np.column_stack([middles, lift * owners]), leafsize=64, balanced_tree=False, compact_nodes=False)
         for part in np.array_split(rows, -(-len(rows) // _POINTS_AT_ONCE)):
-            _, pieces = tree.query(np.column_stack([points[part], lift * holder[part]]))
+            _, pieces = tree.query(np.column_stack([points[part], lift * holder[part]]), workers=thread_count(threads))
             distances[part] = sign * _to_pieces(points[part], starts, ends, pieces)
     return distances
 

@@ -72,9 +72,11 @@ def check_against_cells(regions: Sequence[Region], cells: AnnData, path: Path | 
         )
 
 
-def join_cells(cells: AnnData, regions: Sequence[Region] | None, lut: Lut, distance_to: Sequence[str] = ()) -> None:
+def join_cells(
+    cells: AnnData, regions: Sequence[Region] | None, lut: Lut, distance_to: Sequence[str] = (), threads: int | None = 1
+) -> None:
     """`join_regions`, with a summary for the user."""
-    join_regions(cells, regions, lut, distance_to)
+    join_regions(cells, regions, lut, distance_to, threads)
     table = anatomy.stored_structures(cells)
     if table.empty:
         why = "no cell types here make up an area that the ontology knows" if regions is None else "no outlines"

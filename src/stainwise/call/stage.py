@@ -57,6 +57,6 @@ def call_table(
     results = call_sample(
         cells, name, read_lut(lut), Overrides(name, cells.markers, gates, labels), threads, from_cspot
     )
-    write_results(results, out)
+    write_results(results, out, threads)
     set_aside_summaries(out, name)
     return results

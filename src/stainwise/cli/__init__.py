@@ -1,5 +1,7 @@
 """The `stainwise` command. Its modules only parse options, and import the work inside each command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -42,6 +44,7 @@ def main() -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[variable] = "1"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    atexit.register(gc.freeze)  # or Python ends by searching every imported object for garbage
     log = logging.getLogger("stainwise")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

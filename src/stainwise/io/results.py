@@ -21,12 +21,12 @@ def result_paths(out: Path, sample: str) -> list[Path]:
     return [out / f"{sample}{ending}" for ending in (".h5ad", "_cells.csv", "_markers.csv")]
 
 
-def write_results(cells: AnnData, out: Path) -> None:
+def write_results(cells: AnnData, out: Path, threads: int | None = 1) -> None:
     columns = {CELL_ID: cells.obs[CELL_ID].to_numpy(), **dict(zip(cells.var_names, np.asarray(cells.X).T, strict=True))}
     columns |= {name: values.array for name, values in cells.obs.items() if name not in columns}
     with atomic_paths(*result_paths(out, cells.uns["stainwise"]["sample"])) as (h5ad, cell_csv, marker_csv):
         write_h5ad(h5ad, cells)
-        write_csv(cell_csv, pd.DataFrame(columns, copy=False))
+        write_csv(cell_csv, pd.DataFrame(columns, copy=False), threads)
         write_csv(marker_csv, cells.var.rename_axis("marker").reset_index())
 
 
