@@ -18,6 +18,9 @@ def test_grouping_agrees_with_plain_numpy(labels):
     assert cells.sums(cells.gather(values)).tolist() == [values[labels == cell].sum() for cell in cells.ids]
     assert (cells.scatter(cells.gather(values)) == values * (labels > 0)).all()
     assert (labels[cells.coordinates()] == np.repeat(cells.ids, cells.areas)).all()
+    assert cells.coordinate_sums().T.tolist() == [np.argwhere(labels == i).sum(axis=0).tolist() for i in cells.ids]
+    if len(places := np.argwhere(labels)):
+        assert cells.occupied() == (*places.min(axis=0), *places.max(axis=0) + 1)
 
 
 def test_both_of_two_touching_cells_have_a_border():

@@ -1,6 +1,10 @@
 """Operations on a plane of cell labels."""
 
+from functools import cached_property
+
 import numpy as np
+
+from stainwise.windows import Window
 
 
 def cell_borders(labels: np.ndarray) -> np.ndarray:
@@ -18,22 +22,29 @@ class CellPixels:
     """The pixels of a label plane, grouped by cell. Built once, it serves every channel."""
 
     def __init__(self, labels: np.ndarray) -> None:
-        flat = labels.ravel()
-        # Sorting runs of equal labels, not pixels, is a tenth of the work.
-        run_starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
-        run_lengths = np.diff(run_starts, append=flat.size)
-        run_labels = flat[run_starts]
+        # Sorting runs of equal labels within rows, not pixels, is a tenth of the work.
+        begins = np.ones(labels.shape, bool)
+        np.not_equal(labels[:, 1:], labels[:, :-1], out=begins[:, 1:])
+        run_starts = np.flatnonzero(begins)
+        run_labels = labels.take(run_starts)
         order = np.flatnonzero(run_labels)
         order = order[np.argsort(run_labels[order], kind="stable")]
-        lengths = run_lengths[order]
-        offsets = np.cumsum(lengths) - lengths
-        ids, first_runs = np.unique(run_labels[order], return_index=True)
+        self._run_starts, self._run_lengths = run_starts[order], np.diff(run_starts, append=labels.size)[order]
+        ranked = run_labels[order]
+        self._first_runs = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1])[: len(ranked)])
 
         self.shape = labels.shape
-        self.ids = ids.astype(np.int64)
-        self.pixels = np.repeat(run_starts[order] - offsets, lengths) + np.arange(lengths.sum())
-        self.starts = offsets[first_runs]
-        self.areas = np.diff(self.starts, append=len(self.pixels))
+        self.ids = ranked[self._first_runs].astype(np.int64)
+        self.areas = np.add.reduceat(self._run_lengths, self._first_runs)
+        self.starts = np.cumsum(self.areas) - self.areas
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        """Each gathered value's place in the flattened plane."""
+        lengths = self._run_lengths
+        pixels = np.repeat(self._run_starts - (np.cumsum(lengths) - lengths), lengths)
+        pixels += np.arange(len(pixels))
+        return pixels
 
     def gather(self, plane: np.ndarray) -> np.ndarray:
         """The plane's values in cells, cell by cell."""
@@ -51,5 +62,15 @@ class CellPixels:
 
     def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
         """The row and column of each gathered value."""
-        rows = self.pixels // self.shape[1]
-        return rows, self.pixels - rows * self.shape[1]
+        return np.divmod(self.pixels, self.shape[1])
+
+    def coordinate_sums(self) -> np.ndarray:
+        """Per cell, the sums of its pixels' rows and of their columns."""
+        rows, columns = np.divmod(self._run_starts, self.shape[1])
+        middles = np.stack([rows, columns + (self._run_lengths - 1) / 2])
+        return np.add.reduceat(middles * self._run_lengths, self._first_runs, axis=1)
+
+    def occupied(self) -> Window:
+        """The smallest window that holds every cell."""
+        rows, columns = np.divmod(self._run_starts, self.shape[1])
+        return Window(*map(int, (rows.min(), columns.min(), rows.max() + 1, (columns + self._run_lengths).max())))

@@ -27,6 +27,9 @@ class Window(NamedTuple):
     def grown(self, margin: int) -> "Window":
         return Window(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
 
+    def moved(self, down: int, across: int) -> "Window":
+        return Window(self.top + down, self.left + across, self.bottom + down, self.right + across)
+
     def aligned(self, unit: int) -> "Window":
         """The smallest window around this one whose edges are multiples of `unit`."""
         top, left, bottom, right = self

@@ -1,8 +1,12 @@
 import numpy as np
+import pytest
+from scipy.special import expit
 
 from stainwise.cellnet.corpus import simulated_examples
-from stainwise.cellnet.examples import crop_batches
-from stainwise.cellnet.keras_network import build_cell_network
+from stainwise.cellnet.examples import network_inputs
+from stainwise.cellnet.inputs import CONTEXT, context_row
+from stainwise.cellnet.keras_network import build_cell_network, cell_graph
+from stainwise.cellnet.planes import MARGIN, input_planes
 from stainwise.cellnet.rebuild import rebuild
 from stainwise.cellnet.view import HALO
 from stainwise.io.cell_model import BUILT_IN, read_cell_model
@@ -16,25 +20,27 @@ def test_a_short_rebuild_learns(tmp_path):
     assert network.provenance["final_loss"] < 0.55  # guessing scores 0.69
 
 
-def random_inputs(side):
-    rng = np.random.default_rng(0)
-    return rng.random((3, side, side), np.float32), rng.random((16, side // 4, side // 4), np.float32)
-
-
-def test_the_built_in_graph_and_weights_are_one_network():
+@pytest.mark.parametrize(("exported", "error"), [("floats", 1e-4), ("integers", 0.02)])
+def test_the_built_in_graph_and_weights_are_one_network(exported, error):
     (stored,) = read_cell_model(BUILT_IN)
     network = build_cell_network()
     load_weights(network, stored.weights)
+    session = Session(stored.graph if exported == "integers" else cell_graph(network))
     examples = list(simulated_examples(7, 0, stored.cell_area))
-    batch, _ = next(crop_batches(np.random.default_rng(0), examples, size=80, batch=6))
-    session = Session(stored.graph)
-    found = [session(*(np.ascontiguousarray(np.moveaxis(part[i], -1, 0)) for part in batch)) for i in range(6)]
-    assert np.corrcoef(np.moveaxis(found, 1, -1).ravel(), np.ravel(network(batch)))[0, 1] > 0.99
+    found = [session(input_planes(e.stretched, e.mask), context_row(e.context, e.mask.shape[1])) for e in examples]
+    assert np.abs(expit(found) - expit(network(network_inputs(examples)))).mean() < error
 
 
 def test_the_network_looks_no_further_than_the_halo():
-    session, (planes, context) = Session(read_cell_model(BUILT_IN)[0].graph), random_inputs(160)
-    before = session(planes, context)
-    planes[:, :, :12] += 5  # as far as the preparation of the planes carries a tile's edge
-    changed = np.flatnonzero((session(planes, context) != before).any(axis=(0, 1)))
-    assert 12 < 2 * changed.max() < HALO
+    rng, session = np.random.default_rng(0), Session(read_cell_model(BUILT_IN)[0].graph)
+    stretched, mask = rng.random((96, 288), np.float32), rng.integers(-1, 2, (96, 288), np.int8)
+
+    def logits(left, right, part=None):
+        planes = input_planes(stretched[:, left:right], mask[:, left:right], part)
+        return session(planes, context_row(np.zeros(CONTEXT), 2 * planes.shape[1] - 2))
+
+    whole = logits(0, 288)[:, 48:96]  # pixels 96 to 192
+    reach = HALO + MARGIN
+    part = logits(96 - reach, 192 + reach, np.s_[:, MARGIN:-MARGIN])
+    assert np.array_equal(part[:, HALO // 2 : -HALO // 2], whole)
+    assert not np.array_equal(logits(80, 208)[:, 8:-8], whole)

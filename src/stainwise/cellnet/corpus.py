@@ -7,7 +7,8 @@ import numpy as np
 
 from stainwise.cellnet.examples import Example
 from stainwise.cellnet.grid import Grid
-from stainwise.cellnet.inputs import Patch, context_vector, mask_plane, profile_channel, stretch
+from stainwise.cellnet.inputs import Patch, context_vector, profile_channel, stretch
+from stainwise.cellnet.planes import mask_plane
 from stainwise.labels import CellPixels
 from stainwise.simulate.detector import detect
 from stainwise.simulate.layout import lay_out

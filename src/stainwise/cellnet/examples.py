@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stainwise.cellnet.inputs import context_planes, input_planes
+from stainwise.cellnet.inputs import context_row
+from stainwise.cellnet.planes import as_floats, input_planes
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,21 @@ def crop_batches(
 ) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
     """Endless batches of turned and flipped crops, channels last; the targets hold `target` and `cells`."""
     while True:
-        planes, contexts, targets = zip(
-            *(_crop(rng, examples[index], size) for index in rng.integers(len(examples), size=batch)), strict=True
-        )
-        inputs = [np.ascontiguousarray(np.moveaxis(np.stack(part), 1, -1)) for part in (planes, contexts)]
-        yield inputs, np.stack(targets)
+        crops = [_crop(rng, examples[index], size) for index in rng.integers(len(examples), size=batch)]
+        yield network_inputs(crops), np.array([(crop.target, crop.cells) for crop in crops], np.float32)
 
 
-def _crop(rng: np.random.Generator, example: Example, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def network_inputs(examples: Sequence[Example]) -> list[np.ndarray]:
+    planes = np.stack([input_planes(example.stretched, example.mask) for example in examples])
+    return [as_floats(planes), np.stack([context_row(each.context, each.mask.shape[1]) for each in examples])]
+
+
+def _crop(rng: np.random.Generator, example: Example, size: int) -> Example:
     top, left = (rng.integers(side - size + 1) for side in example.mask.shape)
     down, across, transpose = rng.choice([1, -1], 3)
 
     def cut(plane: np.ndarray) -> np.ndarray:
         piece = plane[top : top + size, left : left + size][::down, ::across]
-        return (piece.T if transpose < 0 else piece).astype(np.float32, order="C")
+        return np.ascontiguousarray(piece.T if transpose < 0 else piece)
 
-    planes = input_planes(cut(example.stretched), cut(example.mask))
-    return planes, context_planes(example.context, (size, size)), np.stack([cut(example.target), cut(example.cells)])
+    return Example(cut(example.stretched), cut(example.mask), example.context, cut(example.target), cut(example.cells))

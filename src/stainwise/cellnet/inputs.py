@@ -1,19 +1,16 @@
-"""What the network is shown: a channel on a scale of its own, the mask, and facts about the whole channel."""
+"""A channel on a scale of its own, and the facts about the whole channel that the network is told."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from stainwise.labels import CellPixels, cell_borders
 
-PLANES = 3
 CONTEXT = 16
 CONTEXT_STRIDE = 4
 _COMPARTMENTS = {"nucleus": 0, "cytoplasm": 1, "extracellular": 1, "membrane": 2}
 _MAX_PIXELS = 400_000
-_SURROUNDINGS = 21  # about two cells across
 
 
 class Patch:
@@ -56,7 +53,7 @@ def profile_channel(planes: Sequence[np.ndarray], patches: Sequence[Patch]) -> C
     high = next((level for level in (high, top) if level > low), low + max(abs(low), 1.0))
 
     def level(values: np.ndarray) -> np.ndarray:
-        return _compress((np.asarray(values, np.float32) - low) / (high - low))
+        return compress((np.asarray(values, np.float32) - low) / (high - low))
 
     def mean(values: np.ndarray) -> float:
         return float(values.mean()) if len(values) else 0.0
@@ -73,13 +70,9 @@ def profile_channel(planes: Sequence[np.ndarray], patches: Sequence[Patch]) -> C
     return ChannelProfile(float(low), float(high), tuple(map(float, facts)))
 
 
-def _compress(stretched: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+def compress(stretched: np.ndarray) -> np.ndarray:
     """Linear near 0 and logarithmic above, so that neither an aggregate nor a rare bright cell hides the rest."""
-    out = np.clip(stretched, -0.25, 30, out=out)
-    out *= 12
-    np.arcsinh(out, out=out)
-    out /= 3
-    return out
+    return np.arcsinh(12 * np.clip(stretched, -0.25, 30)) / 3
 
 
 def context_vector(profile: ChannelProfile, compartment: str | None, size: float, step: float) -> np.ndarray:
@@ -89,34 +82,12 @@ def context_vector(profile: ChannelProfile, compartment: str | None, size: float
     return np.array([*flags, *sizes, *profile.facts], np.float32)
 
 
-def context_planes(context: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The context vector, repeated over an input of this height and width."""
-    planes = np.empty((len(context), shape[0] // CONTEXT_STRIDE, shape[1] // CONTEXT_STRIDE), np.float32)
-    planes[:] = context[:, np.newaxis, np.newaxis]
-    return planes
+def context_row(context: np.ndarray, width: int) -> np.ndarray:
+    """The context vector, repeated along an input of this width. The network adds it to every row."""
+    return np.tile(context.astype(np.float32), (1, width // CONTEXT_STRIDE, 1))
 
 
 def stretch(plane: np.ndarray, profile: ChannelProfile) -> np.ndarray:
-    return (plane - np.float32(profile.low)) * np.float32(1 / (profile.high - profile.low))
-
-
-def mask_plane(labels: np.ndarray) -> np.ndarray:
-    """1 inside a cell, -1 on its border and 0 outside."""
-    return (labels != 0).view(np.int8) - 2 * cell_borders(labels).view(np.int8)
-
-
-def input_planes(stretched: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The network's first input, channels first."""
-    planes = np.empty((PLANES, *stretched.shape), np.float32)
-    # In place, since this runs on every pixel of every channel.
-    level, contrast = planes[:2]
-    _compress(stretched, level)
-    # Against a bright uneven background the first plane flattens a stain; this one keeps it.
-    surroundings = cv2.blur(np.clip(stretched, -1, 1.5), (_SURROUNDINGS, _SURROUNDINGS))
-    np.minimum(stretched, 30, out=contrast)
-    contrast -= surroundings
-    contrast *= 20
-    np.arcsinh(contrast, out=contrast)
-    contrast /= 2
-    planes[2] = mask
-    return planes
+    stretched = plane - np.float32(profile.low)
+    stretched *= np.float32(1 / (profile.high - profile.low))
+    return stretched

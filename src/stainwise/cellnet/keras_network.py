@@ -1,10 +1,16 @@
-"""The cell network in Keras, and its loss. Only training imports this."""
+"""The cell network in Keras, its export and its loss. Only training imports this."""
+
+from collections.abc import Iterable, Sequence
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from stainwise.cellnet.inputs import CONTEXT, PLANES
+from stainwise.cellnet.inputs import CONTEXT
 from stainwise.cellnet.odds import SCORE_FLOOR, SHARPNESS
+from stainwise.cellnet.planes import PLANES, UNIT, ZERO
+from stainwise.network.export import taking_bytes, to_onnx
+from stainwise.network.quantise import quantise
 from stainwise.network.unet import build_unet
 
 FILTERS = (16, 32, 48, 48)
@@ -12,7 +18,13 @@ FILTERS = (16, 32, 48, 48)
 
 def build_cell_network(*, dropout: float = 0.0, l2: float = 0.0) -> keras.Model:
     """It works at half the input's resolution and emits four logits a position, one for each pixel under it."""
-    return build_unet(PLANES, 4, FILTERS, stem=2, top_kernel=1, context=CONTEXT, dropout=dropout, l2=l2)
+    return build_unet(PLANES, 4, FILTERS, packed=True, top_kernel=1, context=CONTEXT, dropout=dropout, l2=l2)
+
+
+def cell_graph(network: keras.Model, typical: Iterable[Sequence[np.ndarray]] | None = None) -> bytes:
+    """The ONNX graph that takes `input_planes` and `context_row`. Given `typical` inputs, it works in integers."""
+    graph = to_onnx(network, channels_first=False)
+    return taking_bytes(graph if typical is None else quantise(graph, typical, UNIT, ZERO), UNIT, ZERO)
 
 
 def cell_loss(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:

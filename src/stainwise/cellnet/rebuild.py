@@ -10,10 +10,9 @@ import typer
 from stainwise import __version__
 from stainwise.cellnet.corpus import simulated_examples
 from stainwise.cellnet.examples import Example, crop_batches
-from stainwise.cellnet.keras_network import build_cell_network, cell_loss
+from stainwise.cellnet.keras_network import build_cell_network, cell_graph, cell_loss
 from stainwise.io.cell_model import StoredNetwork, write_cell_model
-from stainwise.network.export import dump_weights, to_onnx
-from stainwise.network.quantise import quantise
+from stainwise.network.export import dump_weights
 from stainwise.network.trainer import fit, start_tensorflow
 from stainwise.progress import track
 
@@ -37,7 +36,7 @@ def rebuild(out: Path, tissues: int = 2500, steps: int = 36_000, cell_area: floa
     }
     stored = StoredNetwork(
         "built-in",
-        quantised(to_onnx(network), examples, seed),
+        cell_graph(network, typical_inputs(examples, seed)),
         dump_weights(network),
         cell_area=cell_area,
         provenance=provenance,
@@ -45,9 +44,9 @@ def rebuild(out: Path, tissues: int = 2500, steps: int = 36_000, cell_area: floa
     write_cell_model(out, [stored])
 
 
-def quantised(graph: bytes, examples: Sequence[Example], seed: int) -> bytes:
+def typical_inputs(examples: Sequence[Example], seed: int) -> list[list[np.ndarray]]:
     batches = crop_batches(np.random.default_rng(seed), examples[:200], size=80, batch=1)
-    return quantise(graph, (inputs for inputs, _ in islice(batches, 200)))
+    return [inputs for inputs, _ in islice(batches, 200)]
 
 
 if __name__ == "__main__":

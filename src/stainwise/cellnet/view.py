@@ -11,7 +11,7 @@ from stainwise.io.raster import Raster
 from stainwise.windows import Window
 
 STRIDE = 16  # of the network's coarsest level
-HALO = 64  # it looks 60 pixels around
+HALO = 48  # it looks 45 pixels around
 
 
 class NetworkView:

@@ -7,7 +7,7 @@ from stainwise.windows import Window
 
 
 class Session:
-    """An ONNX graph on channels-first planes. Each call uses one core: run tiles from several threads."""
+    """An ONNX graph. Each call uses one core: run tiles from several threads."""
 
     def __init__(self, graph: bytes) -> None:
         onnxruntime.disable_telemetry_events()
@@ -21,7 +21,7 @@ class Session:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
-        """The graph's output for float32 inputs, all shaped (channels, height, width)."""
+        """The graph's output for one image; neither has a batch axis."""
         feed = {name: planes[np.newaxis] for name, planes in zip(self._inputs, inputs, strict=True)}
         return self._session.run(None, feed)[0][0]
 

@@ -20,6 +20,7 @@ def build_unet(
     filters: Sequence[int],
     *,
     stem: int = 1,
+    packed: bool = False,
     top_kernel: int = 3,
     context: int = 0,
     dropout: float = 0.0,
@@ -28,21 +29,19 @@ def build_unet(
     """A U-Net with one level per entry of `filters` and additive skips, for images of any size; it emits logits.
 
     The top level, and so the output, is `stem` times coarser than the input, and `top_kernel` is the size of its
-    last convolution. With `context`, a second input holds that many planes at the second level's resolution: facts
-    about the whole image, which cost next to nothing there.
+    last convolution. A `packed` input holds squares of pixels, and is one larger each way than the top level. With
+    `context`, a second input holds that many facts about the whole image, as one row of the second level.
     """
     penalty = keras.regularizers.L2(l2) if l2 else None
 
-    def conv(x: keras.KerasTensor, width: int, size: int, stride: int = 1) -> keras.KerasTensor:
-        return layers.Conv2D(
-            width, size, strides=stride, padding="same", kernel_initializer="he_normal", kernel_regularizer=penalty
-        )(x)
+    def conv(x: keras.KerasTensor, width: int, size: int, stride: int = 1, pad: str = "same") -> keras.KerasTensor:
+        return layers.Conv2D(width, size, stride, pad, kernel_initializer="he_normal", kernel_regularizer=penalty)(x)
 
     def relu(x: keras.KerasTensor) -> keras.KerasTensor:
         return layers.ReLU()(x)
 
     inputs = [keras.Input((None, None, planes), name="planes")]
-    x = relu(conv(inputs[0], filters[0], stem + 2, stem))
+    x = relu(conv(inputs[0], filters[0], 2, pad="valid") if packed else conv(inputs[0], filters[0], stem + 2, stem))
     skips = []
     for level, width in enumerate(filters[1:]):
         skips.append(x)

@@ -47,8 +47,7 @@ class Census:
 def take_census(mask: Raster, threads: int | None = None) -> Census:
     def count(window: Window) -> tuple[np.ndarray, np.ndarray]:
         cells = CellPixels(mask.read(0, window))
-        rows, columns = cells.coordinates()
-        y, x = cells.sums(rows) + window.top * cells.areas, cells.sums(columns) + window.left * cells.areas
+        y, x = cells.coordinate_sums() + np.outer(window[:2], cells.areas)
         return cells.ids, np.stack([cells.areas, y, x])
 
     windows = tile_windows(mask.shape, 2 * _BLOCK)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
-from stainwise.cellnet.inputs import CONTEXT, PLANES, context_planes
+from stainwise.cellnet.inputs import CONTEXT, context_row
+from stainwise.cellnet.planes import input_planes
 from stainwise.cellnet.view import STRIDE, NetworkView
 from stainwise.channels import why_not_a_marker
 from stainwise.cspot.network_map import CspotMap
@@ -79,8 +80,11 @@ def _working_networks(model: Path) -> list[StoredNetwork]:
         if network.inputs == "cspot":
             inputs, shape = [np.zeros((1, side, side), np.float32)], (1, side, side)
         else:
-            inputs = [np.zeros((PLANES, side, side), np.float32), context_planes(np.zeros(CONTEXT), (side, side))]
-            shape = (4, side // 2, side // 2)
+            blank = np.zeros((side, side), np.int8)
+            inputs, shape = (
+                [input_planes(blank, blank), context_row(np.zeros(CONTEXT), side)],
+                (side // 2, side // 2, 4),
+            )
         damaged = f"{model} is a damaged model: its network {network.name}"
         try:
             logits = Session(network.graph)(*inputs)

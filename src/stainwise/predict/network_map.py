@@ -2,29 +2,27 @@
 
 import numpy as np
 
-from stainwise.cellnet.inputs import context_planes, input_planes, mask_plane, stretch
+from stainwise.cellnet.inputs import context_row, stretch
+from stainwise.cellnet.planes import MARGIN, input_planes, mask_plane, probability_bytes
 from stainwise.cellnet.view import HALO, STRIDE, NetworkView
 from stainwise.network.session import Session, input_window
 from stainwise.predict.sweep import Tile
-from stainwise.windows import Window
 
 
 class _Frame:
-    """What the markers of a tile share: the network's window, the mask in it, and where each pixel's output lies."""
+    """What the markers of a tile share: the windows, the mask in them, and where each pixel's output lies."""
 
     def __init__(self, view: NetworkView, tile: Tile) -> None:
-        rows, columns = tile.cells.coordinates()
         top, left, bottom, right = tile.window
-        occupied = Window(top + rows.min(), left + columns.min(), top + rows.max() + 1, left + columns.max() + 1)
-        self.window = input_window(view.grid.covering(occupied), halo=HALO, stride=STRIDE).clipped(view.bounds)
-        self.mask = mask_plane(view.labels(self.window))
-        # The output is four planes at half the resolution, one for each pixel of a 2 x 2 square.
-        height, width = (side // 2 for side in self.window.shape)
-        down = view.grid.positions(top, bottom) - self.window.top
-        across = view.grid.positions(left, right) - self.window.left
-        row_offsets = (down % 2 * 2 * height + down // 2) * width
-        column_offsets = across % 2 * height * width + across // 2
-        self.outputs = row_offsets[rows] + column_offsets[columns]
+        occupied = view.grid.covering(tile.cells.occupied().moved(top, left))
+        self.shown = input_window(occupied, halo=HALO, stride=STRIDE).clipped(view.bounds)
+        self.read = self.shown.grown(MARGIN).clipped(view.bounds)
+        self.mask = mask_plane(view.labels(self.read))
+        # The output comes in squares of 2 x 2 pixels.
+        down = view.grid.positions(top, bottom) - self.shown.top
+        across = view.grid.positions(left, right) - self.shown.left
+        offsets = down // 2 * 2 * self.shown.shape[1] + down % 2 * 2, across // 2 * 4 + across % 2
+        self.outputs = tile.cells.gather(np.add.outer(*offsets, dtype=np.int32)).astype(np.intp)
 
 
 class NetworkMap:
@@ -35,7 +33,7 @@ class NetworkMap:
 
     def __call__(self, tile: Tile) -> np.ndarray:
         frame = tile.shared(self._view, lambda: _Frame(self._view, tile))
-        plane = self._view.channel(self._channel, frame.window)
-        planes = input_planes(stretch(plane, self._profile), frame.mask)
-        logits = self._session(planes, context_planes(self._context, plane.shape))
-        return (127.5 * np.tanh(0.5 * logits) + 128).astype(np.uint8).take(frame.outputs)
+        stretched = stretch(self._view.channel(self._channel, frame.read), self._profile)
+        planes = input_planes(stretched, frame.mask, frame.shown.within(frame.read))
+        logits = self._session(planes, context_row(self._context, frame.shown.shape[1]))
+        return probability_bytes(logits).take(frame.outputs)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from stainwise.cellnet.examples import Example, crop_batches
-from stainwise.cellnet.inputs import context_planes, input_planes
-from stainwise.cellnet.keras_network import build_cell_network, cell_loss
+from stainwise.cellnet.examples import Example, crop_batches, network_inputs
+from stainwise.cellnet.keras_network import build_cell_network, cell_graph, cell_loss
 from stainwise.cellnet.view import STRIDE
-from stainwise.network.export import dump_weights, load_weights, to_onnx
+from stainwise.network.export import dump_weights, load_weights
 from stainwise.network.trainer import Batch, History, Loss, fit, start_tensorflow
 from stainwise.teach.assess import Quality, assess
 from stainwise.teach.lesson import Lesson, jittered, rescaled
@@ -71,7 +70,7 @@ def learn(
         held_out = measure()
         if neighbours is None:
             network.get_layer("logits").bias.assign_add([_OTSU_LEAN] * 4)
-        return Learnt(to_onnx(network), dump_weights(network), history, held_out, before)
+        return Learnt(cell_graph(network), dump_weights(network), history, held_out, before)
 
     steps = steps or TUNING_STEPS
     history = fit(network, batches, loss, steps=steps, rate=TUNING_RATE, orthogonal=True, validate=validate, checks=10)
@@ -79,7 +78,7 @@ def learn(
     # A few dozen labels are too precious to leave two in five unused.
     batches = _batches(neighbours.labelled(everything), everything, None, rng)
     fit(network, batches, loss, steps=max(steps * 2 // 3, 2), rate=TUNING_RATE, orthogonal=True)
-    return Learnt(to_onnx(network), dump_weights(network), history, held_out, before)
+    return Learnt(cell_graph(network), dump_weights(network), history, held_out, before)
 
 
 def _masked_loss(labels: int) -> Loss:
@@ -118,10 +117,5 @@ def _probabilities(forward: Forward, examples: Sequence[Example]) -> np.ndarray:
 
 
 def _logits(forward: Forward, examples: Sequence[Example]) -> tf.Tensor:
-    outputs = []
-    for start in range(0, len(examples), 2 * BATCH):
-        some = examples[start : start + 2 * BATCH]
-        planes = [input_planes(example.stretched.astype(np.float32), example.mask) for example in some]
-        contexts = [context_planes(example.context, example.mask.shape) for example in some]
-        outputs.append(forward([np.moveaxis(np.stack(part), 1, -1) for part in (planes, contexts)]))
-    return tf.concat(outputs, 0)
+    starts = range(0, len(examples), 2 * BATCH)
+    return tf.concat([forward(network_inputs(examples[start : start + 2 * BATCH])) for start in starts], 0)

@@ -8,7 +8,8 @@ import numpy as np
 
 from stainwise.cellnet.examples import Example
 from stainwise.cellnet.grid import Grid
-from stainwise.cellnet.inputs import CONTEXT, Patch, mask_plane, profile_channel, stretch
+from stainwise.cellnet.inputs import CONTEXT, Patch, profile_channel, stretch
+from stainwise.cellnet.planes import mask_plane
 from stainwise.cellnet.view import STRIDE
 from stainwise.errors import InputError
 from stainwise.io.thumbnails import Cell, Thumbnail
