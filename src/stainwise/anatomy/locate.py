@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 from stainwise.parallel import thread_count
 
+_GRID = 256  # squares a side; their numbers fit 16 bits, which sort fastest
 _STEP = 4.0  # pixels between the border points that are searched
 _MOST_BORDER_POINTS = 4_000_000
 _POINTS_AT_ONCE = 1 << 18
@@ -13,18 +14,24 @@ _POINTS_AT_ONCE = 1 << 18
 
 def containing(points: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """For each point, the index of the smallest shape that holds it or has it on its border; -1 for none."""
-    order = np.argsort(points[:, 0])
-    x, y = points[order, 0], points[order, 1]
-    found = np.full(len(points), -1, np.int32)
-    bounds = shapely.bounds(shapes).reshape(-1, 4)
-    starts, stops = np.searchsorted(x, bounds[:, 0]), np.searchsorted(x, bounds[:, 2], "right")
+    holder = np.full(len(points), -1, np.int32)
+    if not len(shapes):
+        return holder
+    # Points are filed on a grid over the shapes, so that each shape tests only those near it.
+    low, high = shapely.total_bounds(shapes).reshape(2, 2)
+
+    def square(values: np.ndarray, axis: int) -> np.ndarray:
+        return ((values - low[axis]) * (_GRID / (high[axis] - low[axis] + 1))).clip(0, _GRID - 1).astype(np.uint16)
+
+    filed = square(points[:, 1], 1) * _GRID + square(points[:, 0], 0)
+    order, starts = np.argsort(filed, kind="stable"), np.append(0, np.cumsum(np.bincount(filed, minlength=_GRID**2)))
+    boxes = np.column_stack([square(edge, place % 2) for place, edge in enumerate(shapely.bounds(shapes).T)]).tolist()
     for number in np.argsort(shapely.area(shapes), kind="stable"):
-        strip = y[starts[number] : stops[number]]
-        near = np.flatnonzero((strip >= bounds[number, 1]) & (strip <= bounds[number, 3])) + starts[number]
-        near = near[found[near] < 0]
-        found[near[shapely.intersects_xy(shapes[number], x[near], y[near])]] = number
-    holder = np.empty_like(found)
-    holder[order] = found
+        left, top, right, bottom = boxes[number]
+        rows = range(top * _GRID, (bottom + 1) * _GRID, _GRID)
+        near = np.concatenate([order[starts[row + left] : starts[row + right + 1]] for row in rows])
+        near = near[holder[near] < 0]
+        holder[near[shapely.intersects_xy(shapes[number], points[near, 0], points[near, 1])]] = number
     return holder
 
 
