@@ -6,6 +6,7 @@ Usage: python benchmarks/accuracy_real.py DATA [--scimap-python SCIMAP_ENV/bin/p
 import argparse
 import io
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,10 @@ from steps import f1_by_step, mixture_gate
 from stainwise.call.marker import call_marker
 from stainwise.io.lut import read_lut
 from stainwise.predict.stage import predict_and_score
+from stainwise.run import Extras, run_sample
 from stainwise.sample import Sample, open_sample
 
+LINEAGES = {"CD3": "T cell", "CD20": "B cell", "CD68": "macrophage", "CD31": "endothelial", "PanKeratin": "epithelial"}
 SCIMAP = """
 import contextlib, importlib.util, runpy, sys, anndata, pandas
 # Loaded alone, the function needs none of the viewers that `import scimap` does.
@@ -52,6 +55,17 @@ def images(folder: Path) -> None:
     print(pd.DataFrame(empty, ["status", "share called", "by the mixture gate"]).T.to_string())
 
 
+def types(folder: Path) -> None:
+    """How often a cell labelled positive for a lineage marker gets that lineage, with the whole panel competing."""
+    labels = pd.read_csv(folder / "labels.csv").query("positive == 1 and marker in @LINEAGES")
+    for name, rows in labels.groupby("set"):
+        sample = open_sample(*(folder / name / file for file in ("image.ome.tif", "mask.tif", "markers.csv")))
+        with tempfile.TemporaryDirectory() as out:
+            given = run_sample(sample, Path(out), Extras()).obs.set_index("CellID")["phenotype"]
+        for marker, ids in rows.groupby("marker")["CellID"]:
+            print(f"{name} {marker}: {given[ids].str.contains(LINEAGES[marker]).sum()} of {len(ids)}")
+
+
 def table(folder: Path, scimap: Path | None) -> None:
     gates = pd.read_csv(folder / "manual_gates.csv", index_col=0).iloc[:, 0]
     means = pd.read_csv(folder / "exemplar-001--unmicst_cell.csv")[gates.index]
@@ -74,4 +88,5 @@ if __name__ == "__main__":
     parser.add_argument("--scimap-python", type=Path)
     args = parser.parse_args()
     images(args.data / "cells")
+    types(args.data / "cells")
     table(args.data / "tables" / "cycif-exemplar001", args.scimap_python)

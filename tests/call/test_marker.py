@@ -120,3 +120,18 @@ def test_above_a_half_is_exactly_positive_for_any_input(data, count, pixels):
     assert ((calls.values >= 0) & (calls.values <= 1) & (calls.values != 0.5)).all()
     np.testing.assert_array_equal(calls.values > 0.5, calls.probability > 0.5)
     assert not (calls.values[np.isnan(means)] > 0.5).any()
+
+
+def test_a_clear_stain_outweighs_a_faint_one_whatever_the_offset():
+    means, scores, truth = cells(0.3)
+    faint = np.random.default_rng(1).normal(200, 40, len(means)).astype(np.float32) + truth * np.float32(90)
+    clear = call_marker(means, scores).values[truth]
+    assert (clear > call_marker(faint, scores).values[truth]).mean() > 0.9
+    assert np.median(call_marker(means + 5000, scores).values[truth]) == pytest.approx(np.median(clear), abs=0.03)
+
+
+def test_of_two_cells_as_bright_the_surer_has_the_higher_value():
+    means, scores, _ = cells(0.3)
+    means[:2], scores[:2] = 800, (0.6, 0.99)
+    doubtful, sure = call_marker(means, scores).values[:2]
+    assert 0.5 < doubtful < sure - 0.05

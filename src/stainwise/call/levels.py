@@ -1,6 +1,6 @@
 """Cell means on a logarithmic scale that does not depend on the unit they were stored in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class LogScale:
 
     def levels(self, means: np.ndarray) -> np.ndarray:
         return np.log((np.clip(means, self.floor, self.ceiling) - self.zero) / self.bright + 0.02)
+
+    def log_ratios(self, means: np.ndarray, gate: float) -> np.ndarray:
+        """Of means to a gate, both counted from the dimmest cells, so that a camera's offset does not matter."""
+        lifted = replace(self, zero=self.floor, bright=self.bright + self.zero - self.floor or 1.0)
+        return lifted.levels(means) - float(lifted.levels(np.array(gate)))
 
     def intensity(self, level: float) -> float:
         return float((np.exp(level) - 0.02) * self.bright + self.zero)

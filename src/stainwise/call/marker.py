@@ -64,11 +64,14 @@ def call_marker(
     fitted = spaced_sample(len(levels), 10 * _FITTED_CELLS)
     if gate is None:
         level = best_gate(levels[fitted], positive[fitted]) if positive.any() else float(levels.max())
-        gate = float(np.log1p(max(scale.intensity(level), 0)))
+        cut = scale.intensity(level)
+        gate = float(np.log1p(max(cut, 0)))
     else:
-        level = float(scale.levels(np.expm1([gate]))[0])
+        cut = float(np.expm1(gate))
     probability = np.where(positive, np.maximum(expit(odds), 0.5001), np.minimum(expit(odds), 0.4999))
-    return MarkerCalls(rescale(levels, level, positive), probability.astype(np.float32), verdict, gate, source)
+    return MarkerCalls(
+        rescale(scale.log_ratios(means, cut), odds), probability.astype(np.float32), verdict, gate, source
+    )
 
 
 def refine(levels: np.ndarray, scores: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

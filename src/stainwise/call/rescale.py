@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 _DIGITS = 4
-_NEAREST = 10.0**-_DIGITS
+_SLOPE, _AGAINST_GATE = 1.5, 0.01
+_SURE = 6.0  # log-odds
 
 
 def best_gate(levels: np.ndarray, positive: np.ndarray) -> float:
@@ -17,10 +18,12 @@ def best_gate(levels: np.ndarray, positive: np.ndarray) -> float:
     return float((ranked[max(cut - 1, 0)] + ranked[cut]) / 2)
 
 
-def rescale(levels: np.ndarray, gate: float, positive: np.ndarray) -> np.ndarray:
-    """A sigmoid about the gate. A cell called against the gate gets 0.49 or 0.51, so above 0.5 is exactly positive."""
-    values = expit(np.float32(1.5 / (levels.std() + 1e-6)) * (levels - np.float32(gate))).round(_DIGITS)
-    above = levels > gate
-    upper = np.where(above, np.maximum(values, 0.5 + _NEAREST), 0.51)
-    lower = np.where(above, 0.49, np.minimum(values, 0.5 - _NEAREST))
-    return np.where(positive, upper, lower).astype(np.float32)
+def rescale(above_gate: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """A sigmoid of the log-ratio to the gate, drawn towards 0.5 by doubt. Above 0.5 is exactly positive.
+
+    Where rules of cell types compete, the higher value wins. So the slope is the same for every marker: scaled by its
+    own spread, a faint haze would beat a stain ten times brighter than its gate.
+    """
+    side = np.where(odds > 0, np.float32(1), np.float32(-1))
+    distance = np.maximum(side * (expit(_SLOPE * above_gate) - 0.5), _AGAINST_GATE) * np.tanh(np.abs(odds) / _SURE)
+    return (0.5 + side * np.maximum(distance, 10.0**-_DIGITS)).round(_DIGITS).astype(np.float32)
