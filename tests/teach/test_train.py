@@ -17,7 +17,7 @@ from stainwise.teach.lesson import otsu_mask, prepare_lesson, rescaled
 from stainwise.teach.thumbnails import write_thumbnails
 from stainwise.teach.train import Training, curves_path, train_on_folders, train_on_sample
 
-QUICK = Training(steps=60, threads=1)
+QUICK = Training(steps=90, threads=1)
 
 
 def scores(field, model=None, tile=None):

@@ -4,18 +4,22 @@ Shown only a few dozen cells, the network learns them by heart. A linear rule on
 labels the hundreds of neighbours in the same thumbnails, and the network learns from all of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.mixture import GaussianMixture
 
+from stainwise.call.levels import spaced_sample
 from stainwise.cellnet.examples import Example
 from stainwise.labels import CellPixels
 
 _SHARPNESS = 2.0  # the rule's penalty makes it too modest
+_KINDS = (4, 5, 6, 8)  # no one number suits every stain
+_FITTED_CELLS = 3000
 
 
 class Neighbours:
@@ -25,7 +29,9 @@ class Neighbours:
         self._examples, self._positive = examples, positive
         measured = [_measure(example, each) for example, each in zip(examples, maps, strict=True)]
         pooled = np.concatenate(measured)
-        self._measured = [(each - pooled.mean(axis=0)) / (pooled.std(axis=0) + 1e-6) for each in measured]
+        pooled = (pooled - pooled.mean(axis=0)) / (pooled.std(axis=0) + 1e-6)
+        starts = np.cumsum([len(each) for each in measured])[:-1]
+        self._measured = np.split(np.column_stack([pooled, *_memberships(pooled)]), starts)
 
     def labelled(self, rows: np.ndarray) -> list[Example]:
         """Every example, with the rule's probabilities as its neighbours' targets. Only `rows` teach the rule."""
@@ -38,6 +44,16 @@ class Neighbours:
             targets[0] = positive
             examples.append(replace(example, target=cells.scatter(np.repeat(targets, cells.areas))))
         return examples
+
+
+def _memberships(measured: np.ndarray) -> Iterator[np.ndarray]:
+    """The unlabelled cells show what kinds of cell there are, so that a few labels need only name each kind."""
+    fitted = measured[spaced_sample(len(measured), _FITTED_CELLS)]
+    for kinds in _KINDS:
+        mixture = GaussianMixture(
+            min(kinds, len(fitted)), tol=0.003, reg_covar=0.02, init_params="k-means++", random_state=kinds
+        )
+        yield mixture.fit(fitted).predict_proba(measured)
 
 
 def _measure(example: Example, probabilities: np.ndarray) -> np.ndarray:
