@@ -30,31 +30,35 @@ from stainwise.simulate.stain import Stain
 from stainwise.simulate.variety import Variety
 from stainwise.windows import Window
 
+SLIDES = 5
 MARKERS = ("CD3", "CD8", "CD20", "FOXP3", "Ki67", "CD68", "SMA", "CD11c", "ECAD", "CD31")
 
 
 def slides(seed: int) -> None:
-    for name, (background, optics) in panel.CONDITIONS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            work = Path(folder)
-            write_slide(work, shape=(1536, 1536), condition=name, seed=seed)
-            sample = open_sample(work / "image.ome.tif", work / "mask.tif", name="s")
-            cells = run_sample(sample, work / "out", Extras(phenotypes=work / "phenotypes.csv"))
-            report = evaluate_cells(work / "out" / "s_cells.csv", work / "truth.csv")
-            truth = pd.read_csv(work / "truth.csv")
-        live = [marker for marker in cells.var_names if marker in truth and truth[marker].any()]
-        columns = [cells.var_names.get_loc(marker) for marker in live]
-        steps = pd.DataFrame(
-            f1_by_step(cells.raw.X[:, column], cells.layers["score"][:, column], truth[marker].to_numpy())
-            for marker, column in zip(live, columns, strict=True)
-        )
-        print(
-            f"\n{name} (background log-sd {background.unevenness}, shading {optics.shading}): "
-            f"marker F1 {report.mean_f1('marker'):.3f}, cell-type F1 {report.mean_f1('phenotype'):.3f}, "
-            f"dead channel {cells.var['positive_fraction']['CD15']:.2%} called, calibration error "
-            f"{calibration_error(cells.layers['probability'][:, columns], truth[live].to_numpy()):.3f}"
-        )
-        print(steps.mean().round(3).to_string())
+    """Slides differ much in how their faults and their positive cells meet, so each condition gets several."""
+    rows = {(name, each): slide(name, each) for name in panel.CONDITIONS for each in range(seed, seed + SLIDES)}
+    print(pd.DataFrame(rows).T.groupby(level=0, sort=False).agg(["mean", "min", "max"]).T.round(3).to_string())
+
+
+def slide(condition: str, seed: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        write_slide(work, shape=(1536, 1536), condition=condition, seed=seed)
+        sample = open_sample(work / "image.ome.tif", work / "mask.tif", name="s")
+        cells = run_sample(sample, work / "out", Extras(phenotypes=work / "phenotypes.csv"))
+        report = evaluate_cells(work / "out" / "s_cells.csv", work / "truth.csv")
+        truth = pd.read_csv(work / "truth.csv")
+    live = [marker for marker in cells.var_names if marker in truth and truth[marker].any()]
+    columns = [cells.var_names.get_loc(marker) for marker in live]
+    steps = pd.DataFrame(
+        f1_by_step(cells.raw.X[:, column], cells.layers["score"][:, column], truth[marker].to_numpy())
+        for marker, column in zip(live, columns, strict=True)
+    )
+    return steps.mean().to_dict() | {
+        "cell-type F1": report.mean_f1("phenotype"),
+        "share called in the dead channel": cells.var["positive_fraction"]["CD15"],
+        "calibration error": calibration_error(cells.layers["probability"][:, columns], truth[live].to_numpy()),
+    }
 
 
 def calibration_error(probability: np.ndarray, truth: np.ndarray) -> float:
