@@ -90,5 +90,5 @@ def _obs(table: CellTable, sample: str) -> pd.DataFrame:
     obs = table.obs.rename(columns={name: f"table_{name}" for name in _RESULT_COLUMNS})
     obs.insert(0, CELL_ID, table.ids)
     obs["imageid"] = pd.Categorical.from_codes(np.zeros(len(obs), np.int8), [sample])
-    obs.index = pd.Index([f"{sample}_{cell}" for cell in table.ids], dtype=object)
+    obs.index = pd.Index([f"{sample}_{cell}" for cell in table.ids.tolist()], dtype=object)
     return obs

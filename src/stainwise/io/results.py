@@ -1,5 +1,7 @@
 """A sample's results: an AnnData in memory, and ID.h5ad, ID_cells.csv and ID_markers.csv on disk."""
 
+from functools import partial
+from operator import call
 from pathlib import Path
 
 import anndata
@@ -12,6 +14,7 @@ from stainwise.io.atomic import atomic_paths
 from stainwise.io.columns import CELL_ID
 from stainwise.io.csv_out import write_csv
 from stainwise.io.hdf5 import new_hdf5
+from stainwise.parallel import map_ordered
 
 FORMAT_VERSION = 1
 PRESENT, ABSENT, NOT_ASSESSABLE = "present", "absent", "not assessable"
@@ -25,8 +28,9 @@ def write_results(cells: AnnData, out: Path, threads: int | None = 1) -> None:
     columns = {CELL_ID: cells.obs[CELL_ID].to_numpy(), **dict(zip(cells.var_names, np.asarray(cells.X).T, strict=True))}
     columns |= {name: values.array for name, values in cells.obs.items() if name not in columns}
     with atomic_paths(*result_paths(out, cells.uns["stainwise"]["sample"])) as (h5ad, cell_csv, marker_csv):
-        write_h5ad(h5ad, cells)
-        write_csv(cell_csv, pd.DataFrame(columns, copy=False), threads)
+        table = pd.DataFrame(columns, copy=False)
+        jobs = partial(write_h5ad, h5ad, cells), partial(write_csv, cell_csv, table, threads)
+        list(map_ordered(call, jobs, threads))
         write_csv(marker_csv, cells.var.rename_axis("marker").reset_index())
 
 
