@@ -26,6 +26,10 @@ def _places(values: np.ndarray, start: float) -> np.ndarray:
     return cv2.addWeighted(values, _STEPS, values, 0, -start * _STEPS, dtype=cv2.CV_16U)
 
 
+def _at_most(values: np.ndarray, limit: float) -> np.ndarray:
+    return cv2.threshold(values, limit, 0, cv2.THRESH_TRUNC)[1]
+
+
 _LEVEL = _table(lambda stretched: compress(stretched) / UNIT + ZERO, _DARKEST)
 _CONTRAST = _table(lambda excess: np.arcsinh(20 * excess) / 2 / UNIT + ZERO, _DARKEST - _BRIGHTEST_AROUND)
 _PROBABILITY = _table(lambda logit: 255 * expit(logit), -_SUREST)
@@ -41,10 +45,11 @@ def input_planes(stretched: np.ndarray, mask: np.ndarray, part: tuple[slice, sli
 
     An integer convolution on so few planes is twice as fast once they are packed like this.
     """
-    places = _places(stretched.astype(np.float32, copy=False), _DARKEST)
+    # Past 32 bits, OpenCV's conversion wraps round instead of saturating.
+    places = _places(_at_most(stretched.astype(np.float32, copy=False), 1000), _DARKEST)
     # Against a bright uneven background the level flattens a stain; the contrast keeps it.
     ceiling = (_BRIGHTEST_AROUND - _DARKEST) * _STEPS
-    around = cv2.blur(cv2.threshold(places, ceiling, 0, cv2.THRESH_TRUNC)[1], (_SURROUNDINGS, _SURROUNDINGS))
+    around = cv2.blur(_at_most(places, ceiling), (_SURROUNDINGS, _SURROUNDINGS))
     planes = (
         cv2.LUT(places, _LEVEL),
         cv2.LUT(cv2.addWeighted(places, 1, around, -1, ceiling), _CONTRAST),
