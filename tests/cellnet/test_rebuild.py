@@ -15,9 +15,9 @@ from stainwise.network.session import Session
 
 
 def test_a_short_rebuild_learns(tmp_path):
-    rebuild(tmp_path / "model.zip", tissues=3, steps=60)
+    rebuild(tmp_path / "model.zip", effort=0.002)
     (network,) = read_cell_model(tmp_path / "model.zip")
-    assert network.provenance["final_loss"] < 0.55  # guessing scores 0.69
+    assert network.provenance["rounds"][0]["loss"] < 0.55  # guessing scores 0.69
 
 
 @pytest.mark.parametrize(("exported", "error"), [("floats", 1e-4), ("integers", 0.02)])

@@ -22,10 +22,10 @@ _SIDE = 272
 _DIAMETER = 14.5
 
 
-def simulated_examples(seed: int, tissue: int, working_area: float) -> Iterator[Example]:
+def simulated_examples(seed: int, tissue: int, working_area: float, *, flawed: bool = False) -> Iterator[Example]:
     """Several stains of one small tissue; none if it happens to hold almost no cell."""
     rng = np.random.default_rng([seed, tissue])
-    variety = Variety(rng)
+    variety = Variety(rng, flawed=flawed)
     layout = lay_out(rng, (_SIDE, _SIDE), variety.architecture(_DIAMETER))
     section = Microtome(rng, layout, variety.segmenter()).cut(Window(0, 0, _SIDE, _SIDE))
     # Cells are drawn at one size; instruments with larger pixels are had by binning.
@@ -52,7 +52,10 @@ def simulated_examples(seed: int, tissue: int, working_area: float) -> Iterator[
         channel = grid.resample(pixels[source], shape)
         target = np.concatenate([[False], positive, positive])[labels]
         rare = 0 < share < 0.1 and rng.random() < 0.3
-        profile = profile_channel([channel], [_without_positives(labels, target) if rare else patch])
+        sampled = _without_positives(labels, target) if rare else patch
+        if flawed and share > 0.3 and rng.random() < 0.35:
+            sampled = _with_fewer_positives(rng, labels, target)
+        profile = profile_channel([channel], [sampled])
         told = compartment if rng.random() < 0.85 else None
         context = context_vector(profile, told, area / grid.step**2 / working_area, grid.step)
         yield Example(stretch(channel, profile).clip(-1, 30).astype(np.float16), plane, context, target, cells)
@@ -62,3 +65,9 @@ def _without_positives(labels: np.ndarray, target: np.ndarray) -> Patch:
     """On a slide where positive cells are very rare, the channel's profile is that of the negative ones."""
     near = cv2.dilate(target.astype(np.uint8), np.ones((5, 5), np.uint8))
     return Patch(np.where(near, 0, labels))
+
+
+def _with_fewer_positives(rng: np.random.Generator, labels: np.ndarray, target: np.ndarray) -> Patch:
+    """A field within a tumour or a follicle has far more positive cells than the slide whose profile it gets."""
+    dropped = rng.random(int(labels.max()) + 1) > rng.uniform(0.05, 0.4)
+    return Patch(np.where(target & dropped[labels], 0, labels))

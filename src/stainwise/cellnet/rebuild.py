@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -16,24 +17,30 @@ from stainwise.network.export import dump_weights
 from stainwise.network.trainer import fit, start_tensorflow
 from stainwise.progress import track
 
+# The first round learns what a stain is. The second meets more streaks, folds, blur and wide sheets, on new tissues.
+_ROUNDS = ((range(2500), False, 36_000, 2e-3), (range(2500, 5500), True, 45_000, 4e-4))
+# Taken whole, the second round also teaches it to doubt real sheets of positive cells.
+_SECOND_ROUND_SHARE = 0.25
 
-def rebuild(out: Path, tissues: int = 2500, steps: int = 36_000, cell_area: float = 80.0, seed: int = 0) -> None:
-    examples = [
-        example
-        for tissue in track(range(tissues), "Simulating")
-        for example in simulated_examples(seed, tissue, cell_area)
-    ]
+
+def rebuild(out: Path, effort: float = 1.0, cell_area: float = 80.0, seed: int = 0) -> None:
+    """`effort` scales the numbers of tissues and of steps."""
     start_tensorflow(seed, threads=1)
-    network = build_cell_network()
-    batches = crop_batches(np.random.default_rng(seed), examples, size=80, batch=14)
-    history = fit(network, batches, cell_loss, steps=steps, rate=2e-3, orthogonal=True)
-    provenance = {
-        "trained_on": f"{len(examples)} simulated fields",
-        "steps": steps,
-        "seed": seed,
-        "final_loss": round(history.training[-1], 4),
-        "stainwise": __version__,
-    }
+    network, rounds, weights = build_cell_network(), [], []
+    for tissues, flawed, steps, rate in _ROUNDS:
+        examples = [
+            example
+            for tissue in track(tissues[: ceil(effort * len(tissues))], "Simulating")
+            for example in simulated_examples(seed, tissue, cell_area, flawed=flawed)
+        ]
+        batches = crop_batches(np.random.default_rng(seed), examples, size=80, batch=14)
+        history = fit(network, batches, cell_loss, steps=ceil(effort * steps), rate=rate, orthogonal=True)
+        rounds.append({"fields": len(examples), "steps": history.steps[-1], "loss": round(history.training[-1], 4)})
+        weights.append(network.get_weights())
+    network.set_weights(
+        [first + _SECOND_ROUND_SHARE * (second - first) for first, second in zip(*weights, strict=True)]
+    )
+    provenance = {"trained_on": "simulated fields", "rounds": rounds, "seed": seed, "stainwise": __version__}
     stored = StoredNetwork(
         "built-in",
         cell_graph(network, typical_inputs(examples, seed)),

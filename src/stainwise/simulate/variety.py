@@ -13,10 +13,13 @@ from stainwise.simulate.stain import Background, Optics, Pattern
 
 
 class Variety:
-    """Draws the settings of a simulation at random."""
+    """Draws the settings of a simulation at random.
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
+    Faults that are wider than a small field often miss it, so `flawed` draws them, and wide sheets, far more often.
+    """
+
+    def __init__(self, rng: np.random.Generator, *, flawed: bool = False) -> None:
+        self._rng, self._flawed = rng, flawed
 
     def _chance(self, share: float) -> bool:
         return bool(self._rng.random() < share)
@@ -70,7 +73,7 @@ class Variety:
         """Which cells are positive: scattered or in groups, and often those of one size or zone."""
         rng = self._rng
         if share > 0.2 and self._chance(0.5):  # whole sheets, as in an epithelium or a follicle
-            height = Noise(rng, self._log(2.5, 7) * layout.diameter).at(layout.y, layout.x)
+            height = Noise(rng, self._log(2.5, 11 if self._flawed else 7) * layout.diameter).at(layout.y, layout.x)
             in_sheet = height > np.quantile(height, 1 - share)
             return rng.random(len(layout)) < np.where(
                 in_sheet, 1 - self._log(0.02, 0.2, 0.7), self._log(0.01, 0.2, 0.6)
@@ -145,8 +148,8 @@ class Variety:
             aggregates=self._log(0.002, 0.12, 0.65),
             puncta=self._log(0.1, 1.5, 0.3 if present else 0),
             aggregate_level=self._log(0.7, 15),
-            streaks=self._log(0.3, 3, 0.08),
-            folds=self._log(0.4, 2, 0.06),
+            streaks=self._log(0.3, 3, 0.4 if self._flawed else 0.08),
+            folds=self._log(0.4, 2, 0.2 if self._flawed else 0.06),
             edge=self._log(0.3, 1.5, 0.15),
         )
 
@@ -156,7 +159,7 @@ class Variety:
             blur=self._log(0.025, 0.11),
             glow=self._even(-0.25, 0.4),
             contrast=self._log(0.8, 1.5, 0.5) or 1,
-            defocus=self._log(0.08, 0.2, 0.12),
+            defocus=self._log(0.08, 0.2, 0.3 if self._flawed else 0.12),
             shading=self._log(0.04, 0.3) if self._chance(0.9) else self._even(0.3, 0.7),
             shift=(int(shift[0]), int(shift[1])),
         )
