@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from stainwise.cellnet.inputs import compress
 from stainwise.labels import cell_borders
@@ -32,7 +31,7 @@ def _at_most(values: np.ndarray, limit: float) -> np.ndarray:
 
 _LEVEL = _table(lambda stretched: compress(stretched) / UNIT + ZERO, _DARKEST)
 _CONTRAST = _table(lambda excess: np.arcsinh(20 * excess) / 2 / UNIT + ZERO, _DARKEST - _BRIGHTEST_AROUND)
-_PROBABILITY = _table(lambda logit: 255 * expit(logit), -_SUREST)
+_PROBABILITY = _table(lambda logit: 255 / (1 + np.exp(-logit)), -_SUREST)
 
 
 def mask_plane(labels: np.ndarray) -> np.ndarray:
