@@ -1,5 +1,6 @@
 """Marker calls, cell types and named anatomy from multiplexed tissue images."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
         write_report,
         write_results,
     )
+
+# Unless this is set before it is imported, ONNX Runtime stores a device id and reports to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [

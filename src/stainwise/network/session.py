@@ -10,7 +10,7 @@ class Session:
     """An ONNX graph. Each call uses one core: run tiles from several threads."""
 
     def __init__(self, graph: bytes) -> None:
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # in case the caller imported it before us
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
