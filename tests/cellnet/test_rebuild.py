@@ -28,7 +28,9 @@ def test_the_built_in_graph_and_weights_are_one_network(exported, error):
     session = Session(stored.graph if exported == "integers" else cell_graph(network))
     examples = list(simulated_examples(7, 0, stored.cell_area))
     found = [session(input_planes(e.stretched, e.mask), context_row(e.context, e.mask.shape[1])) for e in examples]
-    assert np.abs(expit(found) - expit(network(network_inputs(examples)))).mean() < error
+    expected = network(network_inputs(examples))
+    assert np.corrcoef(np.ravel(found), np.ravel(expected))[0, 1] > 0.99
+    assert np.abs(expit(found) - expit(expected)).mean() < error
 
 
 def test_the_network_looks_no_further_than_the_halo():

@@ -30,7 +30,7 @@ class CspotMap:
         plane = np.zeros(tile.window.shape, np.uint8)
         for piece in tile_windows(plane.shape, _PIECE):
             if in_cells[piece.slices].any():
-                placed = Window(top + piece.top, left + piece.left, top + piece.bottom, left + piece.right)
+                placed = piece.moved(top, left)
                 plane[piece.slices] = self._probabilities(placed)
         return tile.cells.gather(plane)
 

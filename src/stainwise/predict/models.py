@@ -81,10 +81,8 @@ def _working_networks(model: Path) -> list[StoredNetwork]:
             inputs, shape = [np.zeros((1, side, side), np.float32)], (1, side, side)
         else:
             blank = np.zeros((side, side), np.int8)
-            inputs, shape = (
-                [input_planes(blank, blank), context_row(np.zeros(CONTEXT), side)],
-                (side // 2, side // 2, 4),
-            )
+            inputs = [input_planes(blank, blank), context_row(np.zeros(CONTEXT), side)]
+            shape = (side // 2, side // 2, 4)
         damaged = f"{model} is a damaged model: its network {network.name}"
         try:
             logits = Session(network.graph)(*inputs)
